@@ -1,0 +1,75 @@
+"""Recidia: predict whether and when people reoffend, and see whom the model gets wrong."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from recidia.errors import RecidiaError, RecidiaWarning
+from recidia.hooks import hookimpl
+from recidia.registry import Registry, register
+from recidia.specs import EncoderSpec, ExplainerSpec, MetricSpec, ModelSpec, Use, use
+
+if TYPE_CHECKING:
+    from recidia.components.factory import encoder, explainer, metric, model
+    from recidia.data.dataset import Dataset
+    from recidia.data.settings import Features, Outcome
+    from recidia.evaluation.experiment import Experiment
+    from recidia.evaluation.splits import Validation
+    from recidia.result import Result
+    from recidia.saving.saved_model import SavedModel, load
+    from recidia.study import Study
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Dataset",
+    "EncoderSpec",
+    "Experiment",
+    "ExplainerSpec",
+    "Features",
+    "MetricSpec",
+    "ModelSpec",
+    "Outcome",
+    "RecidiaError",
+    "RecidiaWarning",
+    "Registry",
+    "Result",
+    "SavedModel",
+    "Study",
+    "Use",
+    "Validation",
+    "encoder",
+    "explainer",
+    "hookimpl",
+    "load",
+    "metric",
+    "model",
+    "register",
+    "use",
+]
+
+# Imported on first use, so that listing plugins and `--help` load no numeric library.
+_LAZY = {
+    "Dataset": "data.dataset",
+    "Experiment": "evaluation.experiment",
+    "Features": "data.settings",
+    "Outcome": "data.settings",
+    "Result": "result",
+    "SavedModel": "saving.saved_model",
+    "Study": "study",
+    "Validation": "evaluation.splits",
+    "encoder": "components.factory",
+    "explainer": "components.factory",
+    "load": "saving.saved_model",
+    "metric": "components.factory",
+    "model": "components.factory",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'recidia' has no attribute {name!r}")
+    return getattr(import_module(f"recidia.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

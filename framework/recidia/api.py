@@ -1,0 +1,74 @@
+"""Public names for plugin authors. Import this in a component's module, not in the one with the hooks."""
+
+from recidia.components.arrays import Array
+from recidia.components.censoring import (
+    NoFollowUpError,
+    StepCurve,
+    at_horizon,
+    censoring_curve,
+    survival_curve,
+)
+from recidia.components.component import Component
+from recidia.components.design import Design, column_kind, scale_codes
+from recidia.components.encoder import Encoder, origins
+from recidia.components.exhibits import Exhibit, Finding, ReportContext
+from recidia.components.fitting import fill_unset, fit_model
+from recidia.components.folds import stratified_folds, stratified_holdout
+from recidia.components.forms import Additive, RbfKernel, Trees
+from recidia.components.horizons import AtHorizons
+from recidia.components.inputs import as_frame, as_horizons, as_numbers, as_weights, check_paired
+from recidia.components.levels import MISSING, UNKNOWN, level_codes, level_key
+from recidia.components.models import Classifier, Model, SurvivalModel, Training, two_classes
+from recidia.components.observed import Observed, is_survival
+from recidia.components.palette import EVENT, MUTED, NO_EVENT, SERIES
+from recidia.errors import RecidiaError, RecidiaWarning, listed, suggest
+
+__all__ = [
+    "EVENT",
+    "MISSING",
+    "MUTED",
+    "NO_EVENT",
+    "SERIES",
+    "UNKNOWN",
+    "Additive",
+    "Array",
+    "AtHorizons",
+    "Classifier",
+    "Component",
+    "Design",
+    "Encoder",
+    "Exhibit",
+    "Finding",
+    "Model",
+    "NoFollowUpError",
+    "Observed",
+    "RbfKernel",
+    "RecidiaError",
+    "RecidiaWarning",
+    "ReportContext",
+    "StepCurve",
+    "SurvivalModel",
+    "Training",
+    "Trees",
+    "as_frame",
+    "as_horizons",
+    "as_numbers",
+    "as_weights",
+    "at_horizon",
+    "censoring_curve",
+    "check_paired",
+    "column_kind",
+    "fill_unset",
+    "fit_model",
+    "is_survival",
+    "level_codes",
+    "level_key",
+    "listed",
+    "origins",
+    "scale_codes",
+    "stratified_folds",
+    "stratified_holdout",
+    "suggest",
+    "survival_curve",
+    "two_classes",
+]

@@ -1,0 +1,1 @@
+"""What encoders, models, metrics and explainers are made of. `recidia.api` exports the public part."""

@@ -1,0 +1,28 @@
+"""The four hooks. A plugin implements any of them, under the entry-point group `recidia`."""
+
+import pluggy
+
+from recidia.specs import EncoderSpec, ExplainerSpec, MetricSpec, ModelSpec
+
+hookspec = pluggy.HookspecMarker("recidia")
+hookimpl = pluggy.HookimplMarker("recidia")
+
+
+@hookspec
+def recidia_encoders() -> list[EncoderSpec]:  # type: ignore[empty-body]
+    """Encoders turn the user's columns into numbers."""
+
+
+@hookspec
+def recidia_models() -> list[ModelSpec]:  # type: ignore[empty-body]
+    """Models turn those numbers into risks."""
+
+
+@hookspec
+def recidia_metrics() -> list[MetricSpec]:  # type: ignore[empty-body]
+    """Metrics score risks against outcomes."""
+
+
+@hookspec
+def recidia_explainers() -> list[ExplainerSpec]:  # type: ignore[empty-body]
+    """Explainers say why a fitted model predicts what it does."""
