@@ -11,6 +11,7 @@ from recidia.components.censoring import (
 from recidia.components.component import Component
 from recidia.components.design import Design, column_kind, scale_codes
 from recidia.components.encoder import Encoder, origins
+from recidia.components.evidence import Evidence, HeldOut
 from recidia.components.exhibits import Exhibit, Finding, ReportContext
 from recidia.components.fitting import fill_unset, fit_model
 from recidia.components.folds import stratified_folds, stratified_holdout
@@ -21,6 +22,7 @@ from recidia.components.levels import MISSING, UNKNOWN, level_codes, level_key
 from recidia.components.models import Classifier, Model, SurvivalModel, Training, two_classes
 from recidia.components.observed import Observed, is_survival
 from recidia.components.palette import EVENT, MUTED, NO_EVENT, SERIES
+from recidia.components.predictor import Predicted, Predictor, encoder_output
 from recidia.errors import RecidiaError, RecidiaWarning, listed, suggest
 
 __all__ = [
@@ -37,11 +39,15 @@ __all__ = [
     "Component",
     "Design",
     "Encoder",
+    "Evidence",
     "Exhibit",
     "Finding",
+    "HeldOut",
     "Model",
     "NoFollowUpError",
     "Observed",
+    "Predicted",
+    "Predictor",
     "RbfKernel",
     "RecidiaError",
     "RecidiaWarning",
@@ -58,6 +64,7 @@ __all__ = [
     "censoring_curve",
     "check_paired",
     "column_kind",
+    "encoder_output",
     "fill_unset",
     "fit_model",
     "is_survival",

@@ -1,0 +1,1 @@
+"""From a `Dataset` to out-of-fold predictions and their metrics."""

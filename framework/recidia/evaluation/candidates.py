@@ -1,0 +1,80 @@
+"""Pairs encoders with models, and checks that the pairs can work before anything is fitted."""
+
+from collections.abc import Sequence
+
+from attrs import frozen
+
+from recidia.components.predictor import raw_columns
+from recidia.data.dataset import Dataset
+from recidia.errors import RecidiaError, listed, suggest
+from recidia.evaluation.choices import Choice
+
+BASELINE = "baseline"
+PLAIN_ENCODER = "none"
+
+
+@frozen(eq=False)
+class Candidate:
+    """An encoder and a model, on some of the features. A model that sees no features has no encoder."""
+
+    encoder: Choice | None
+    model: Choice
+    features: tuple[str, ...]
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """The `encoder` and `model` of its rows in every frame."""
+        return self.encoder.label if self.encoder else PLAIN_ENCODER, self.model.label
+
+    @property
+    def label(self) -> str:
+        return self.model.label if self.key[0] == PLAIN_ENCODER else f"{self.model.label} + {self.key[0]}"
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.model.label == BASELINE
+
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys([*self.features, *raw_columns(self.model.build())]))
+
+
+def pair_up(data: Dataset, encoders: Sequence[Choice], models: Sequence[Choice]) -> list[Candidate]:
+    """Every pair, an encoder's pairs together, so that they share each fold's encoding."""
+    kind = data.observed.kind
+    for choice in (*encoders, *models):
+        if kind == "binary" and kind not in choice.spec.outcomes:
+            raise RecidiaError(
+                f"The {choice.spec.kind} {choice.label!r} predicts when, but the outcome has no time. "
+                "Give the outcome a `time`, or leave it out."
+            )
+    encoded = [model for model in models if getattr(model.spec, "encoded", True)]
+    if encoded and not len(data.X.columns):
+        raise RecidiaError(
+            f"The models {listed(model.label for model in encoded)} need features, and the study lists none. "
+            "List them under `features`."
+        )
+    pairs = [Candidate(None, model, ()) for model in models if model not in encoded]
+    for encoder in encoders:
+        suited = [model for model in encoded if set(model.spec.needs) <= set(encoder.spec.provides)]
+        pairs += [Candidate(encoder, model, _features(data, encoder, model)) for model in suited]
+    for model in encoded:
+        if not any(pair.model is model for pair in pairs):
+            wanted = f"that provides {listed(model.spec.needs)}" if model.spec.needs else "such as 'none'"
+            raise RecidiaError(f"The model {model.label!r} needs an encoder {wanted}. Add one to `encoders`.")
+    return pairs
+
+
+def _features(data: Dataset, encoder: Choice, model: Choice) -> tuple[str, ...]:
+    features = data.X.columns.tolist()
+    known = {name: [name] for name in features} | dict(data.feature_sets)
+    for limit in (encoder.use.features, model.use.features):
+        for name in set(limit) - known.keys():
+            raise RecidiaError(f"{name!r} is neither a feature set nor a feature. {suggest(name, known)}")
+        if limit:
+            allowed = {column for name in limit for column in known[name]}
+            features = [column for column in features if column in allowed]
+    if not features:
+        raise RecidiaError(
+            f"{encoder.label!r} and {model.label!r} have no feature in common. Widen `features`."
+        )
+    return tuple(features)

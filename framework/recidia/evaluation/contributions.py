@@ -1,0 +1,145 @@
+"""Collects what components bring to the report. One that fails costs its own part only."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from attrs import evolve, frozen
+
+from recidia.components.evidence import Evidence, HeldOut
+from recidia.components.exhibits import Exhibit, Finding, ReportContext
+from recidia.components.predictor import Predictor
+from recidia.errors import RecidiaError, RecidiaWarning, cause_of, listed
+from recidia.evaluation.candidates import PLAIN_ENCODER, Candidate
+from recidia.evaluation.choices import Choice, choices_of
+from recidia.evaluation.evaluation import Evaluation
+from recidia.evaluation.tasks import Failed
+from recidia.evaluation.training import Rows
+from recidia.registry import default_registry
+
+Items = list[Exhibit | Finding]
+_EXPLAINED_ROWS = 200
+_BACKGROUND_ROWS = 50
+
+
+@frozen(eq=False)
+class Contribution:
+    """The items of one encoder, model or explainer, made with or about `candidate`."""
+
+    source: Choice
+    candidate: Candidate
+    items: Items
+
+
+def _contribution(source: Choice, candidate: Candidate, make: Callable[[], Items]) -> Contribution:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            items = list(make())
+            if strays := [item for item in items if not isinstance(item, Exhibit | Finding)]:
+                raise RecidiaError(
+                    f"report_items returned {type(strays[0]).__name__}, not Exhibit or Finding."
+                )
+        except (Exception, SystemExit) as error:
+            text = f"The {source.spec.kind} {source.label} could not add its part: {cause_of(error)}"
+            items = [Finding("caution", "part_failed", text)]
+    said = dict.fromkeys(str(w.message) for w in caught if issubclass(w.category, RecidiaWarning))
+    return Contribution(
+        source, candidate, items + [Finding("note", "warning", f"{source.label}: {s}") for s in said]
+    )
+
+
+def _final_rows(evaluation: Evaluation, predictor: Predictor) -> Rows:
+    data = evaluation.data
+    every = Rows(data.columns(predictor.columns), data.observed, data.persons)
+    return every.take(*evaluation.runner.validation.refit(data)) if evaluation.runner else every
+
+
+def from_components(evaluation: Evaluation) -> list[Contribution]:
+    """Each encoder and model that has `report_items`, refitted within its best candidate."""
+    best: dict[str, tuple[Choice, Candidate]] = {}
+    for candidate in evaluation.ranked:
+        if evaluation.runner or candidate in evaluation.refitted:
+            for choice in (candidate.model, candidate.encoder):
+                if choice is not None and hasattr(choice.build(), "report_items"):
+                    best.setdefault(f"{choice.spec.kind} {choice.label}", (choice, candidate))
+    evaluation.refit(*dict.fromkeys(candidate for _, candidate in best.values()))
+
+    def items(choice: Choice, candidate: Candidate) -> Items:
+        predictor, settings = evaluation.predictor(candidate), evaluation.settings
+        rows = _final_rows(evaluation, predictor)
+        if choice is candidate.model:
+            component, X = predictor.model, predictor.model_input(rows.frame)
+        else:
+            component, X = predictor.encoder, rows.frame[list(predictor.features)]
+        return list(
+            component.report_items(ReportContext(X, rows.observed, settings.horizons, settings.min_group))
+        )
+
+    return [_contribution(*pair, partial(items, *pair)) for pair in best.values()]
+
+
+def from_explainers(evaluation: Evaluation) -> list[Contribution]:
+    """Each explainer, on the best candidate that uses features and provides what the explainer needs."""
+    contributions = []
+    for explainer in evaluation.settings.explainers:
+        needs = set(explainer.spec.needs)
+        suited = (c for c in evaluation.ranked if c.features and needs <= set(c.model.spec.provides))
+        if candidate := next(suited, None):
+            contributions.append(
+                _contribution(explainer, candidate, partial(_explained, evaluation, explainer, candidate))
+            )
+    return contributions
+
+
+def _explained(evaluation: Evaluation, choice: Choice, candidate: Candidate) -> Items:
+    explainer, evidence = choice.build(), evidence_of(evaluation, candidate)
+    if hasattr(explainer, "report_items"):
+        return list(explainer.report_items(evidence))
+    shuffled = evidence.X.sample(min(len(evidence.X), _EXPLAINED_ROWS), random_state=evidence.seed)
+    explanation = explainer.explain(evidence.predictor, shuffled, background=shuffled[-_BACKGROUND_ROWS:])
+    return [Exhibit(choice.spec.name, choice.spec.summary, _summarised(explanation, shuffled))]
+
+
+def _summarised(explanation: Any, X: pd.DataFrame) -> pd.DataFrame:
+    """Values for each person and feature become a mean size for each feature, since rows must not be shown."""
+    values = np.asarray(getattr(explanation, "values", explanation))
+    if values.shape == X.shape:
+        sizes = pd.DataFrame({"feature": X.columns, "mean_absolute_value": np.abs(values).mean(axis=0)})
+        return sizes.sort_values("mean_absolute_value", ascending=False, ignore_index=True)
+    if isinstance(explanation, pd.DataFrame) and len(explanation) != len(X):
+        return explanation
+    raise RecidiaError(f"Its result has the shape ({listed(values.shape)}). Give it a `report_items` method.")
+
+
+def evidence_of(evaluation: Evaluation, candidate: Candidate) -> Evidence:
+    predictor, runner, data = evaluation.predictor(candidate), evaluation.runner, evaluation.data
+    rows = _final_rows(evaluation, predictor)
+
+    def unencoded() -> Predictor | None:
+        if runner is None or candidate.key[0] == PLAIN_ENCODER:
+            return None
+        twin = next((c for c in evaluation.done if c.key == (PLAIN_ENCODER, candidate.model.label)), None)
+        (plain,) = choices_of("encoder", [PLAIN_ENCODER], default_registry())
+        return evaluation.predictor(twin or evolve(candidate, encoder=plain))
+
+    def held_out() -> Iterator[HeldOut]:
+        every = Rows(data.columns(predictor.columns), data.observed, data.persons)
+        seen = np.zeros(len(every.observed), dtype=bool)
+        for number, split in enumerate(evaluation.splits):
+            if split.repeat > 0 and seen[split.test].any():
+                return  # a person counts once
+            seen[split.test] = True
+            fitted = runner.fit([candidate], number)[0] if runner else predictor
+            if isinstance(fitted, Failed):
+                raise RecidiaError(fitted.cause)
+            test = every.take(split.test)
+            yield HeldOut(fitted, test.frame, test.observed, test.persons)
+
+    settings = evaluation.settings
+    return Evidence(
+        predictor, rows.frame, rows.observed, settings.min_group, settings.seed, unencoded, held_out
+    )

@@ -1,0 +1,196 @@
+"""Describes a comparison of encoders × models, checks it, and runs it."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import joblib
+from attrs import define, field
+
+from recidia.data.dataset import Dataset
+from recidia.errors import RecidiaError, cause_of, listed
+from recidia.evaluation.candidates import BASELINE, Candidate, pair_up
+from recidia.evaluation.checkpoints import Checkpoints
+from recidia.evaluation.choices import Choice, choices_of
+from recidia.evaluation.evaluation import Evaluation
+from recidia.evaluation.runner import Progress, Runner
+from recidia.evaluation.settings import Settings, Threshold
+from recidia.evaluation.splits import Validation
+from recidia.evaluation.tasks import Done, Failed
+from recidia.provenance import versions
+from recidia.registry import SCRIPT, Registry, default_registry
+from recidia.result import Result
+from recidia.specs import Use
+
+DEFAULT_RANKING = "brier"
+
+
+@define
+class Experiment:
+    """A comparison in which every candidate sees the same splits, and is fitted on training rows alone.
+
+    Parameters
+    ----------
+    data
+        The cohort.
+    encoders, models, metrics, explainers
+        Lists of names, `rc.use(...)` choices or objects. Left out, each gets a set that suits the outcome and
+        the number of rows. `baseline` is always among the models.
+    validation
+        How rows are split.
+    seed
+        Decides every split, fit and resample.
+    rank_by
+        The metric that picks the best candidate and tunes, read at the last horizon.
+    threshold
+        Who is flagged: a risk, or a share as in `"top 20%"`. By default, the training rows' event rate.
+    subgroups
+        Conditions such as `"age < 25"`, for which observed and predicted rates are shown side by side.
+    min_group
+        No rate in a table or report rests on fewer people. 1 shows everything.
+    title
+        The report's heading.
+    """
+
+    data: Dataset
+    encoders: list[Any] | None = None
+    models: list[Any] | None = None
+    metrics: list[Any] | None = None
+    explainers: list[Any] | None = None
+    validation: Validation = field(factory=Validation)
+    seed: int = 0
+    rank_by: str = DEFAULT_RANKING
+    threshold: float | str | None = None
+    subgroups: list[str] = field(factory=list)
+    min_group: int = 10
+    title: str = "Recidia study"
+
+    def run(
+        self,
+        jobs: int | None = None,
+        *,
+        resume: str | PathLike[str] | None = None,
+        progress: Progress | None = None,
+        registry: Registry | None = None,
+    ) -> Result:
+        """Fit and test every candidate on every split.
+
+        Parameters
+        ----------
+        jobs
+            Processes, each on one thread; −1 is every core. By default `joblib.parallel_config` decides.
+        resume
+            A folder in which finished tasks are kept, and from which the same study takes them up again.
+        progress
+            Called with the number of tasks done and their total.
+        registry
+            Where names are looked up, if not among the installed plugins.
+        """
+        if jobs == 0:
+            raise RecidiaError("`jobs` must be 1 or more, or -1 for every core.")
+        registry = registry or default_registry()
+        settings = self.settings(registry)
+        models = self._choices("model", self.models, registry, always=[BASELINE])
+        encoders = self._choices("encoder", self.encoders, registry)
+        candidates = pair_up(self.data, encoders, models)
+        _check_explainers(settings.explainers, models)
+        results: dict[Candidate, list[Done] | Failed] = {c: f for c in candidates if (f := _cannot_load(c))}
+        ready = [candidate for candidate in candidates if candidate not in results]
+        splits = self.validation.splits(self.data, self.seed)
+        from_scripts = tuple(entry.spec for entry in registry.entries if entry.distribution == SCRIPT)
+        runner = Runner(self.data, self.validation, splits, settings, from_scripts, jobs)
+        checkpoints = Checkpoints(Path(resume), self.fingerprint(registry)) if resume else None
+        results = runner.cross_validate(ready, checkpoints, progress) | results
+        evaluation = Evaluation(
+            self.data, settings, splits, self.validation.describe(self.data), results, runner
+        )
+        if evaluation.baseline in evaluation.failed:
+            raise RecidiaError(
+                f"Not even the baseline could be fitted: {evaluation.failed[evaluation.baseline]}"
+            )
+        return Result(evaluation)
+
+    def fingerprint(self, registry: Registry | None = None) -> str:
+        """Changes with the data, the software, and any setting that a task's result depends on."""
+        listed_parts = (self.encoders, self.models, self.metrics, self.rank_by, self.threshold)
+        software = versions(registry or default_registry())
+        return str(
+            joblib.hash(
+                (self.data.fingerprint, repr(self.validation), self.seed, repr(listed_parts), software)
+            )
+        )
+
+    def settings(self, registry: Registry) -> Settings:
+        """The options, checked and resolved."""
+        for name, least in (("seed", 0), ("min_group", 1)):
+            value = getattr(self, name)
+            if not hasattr(value, "__index__") or value < least:
+                raise RecidiaError(f"`{name}` must be a whole number of {least} or more, not {value!r}.")
+        chosen = self._choices("metric", self.metrics, registry)
+        ranking = next((c for c in chosen if self.rank_by in (c.label, c.spec.name)), None)
+        if ranking is None:
+            chosen += choices_of("metric", [self.rank_by], registry)
+            ranking = chosen[-1]
+        for choice in chosen:
+            choice.check()
+        metrics = {choice: choice.build() for choice in chosen}
+        if metrics[ranking].spec.higher_is_better is None:
+            raise RecidiaError(
+                f"{ranking.label!r} has an ideal value, so it cannot rank. Rank by 'brier' or 'auc'."
+            )
+        if not self.data.horizons and (timed := [m.name for m in metrics.values() if not m.at_horizon]):
+            raise RecidiaError(
+                f"The metrics {listed(timed)} need an outcome with a `time`. Use 'auc' or 'brier'."
+            )
+        subgroups = _as_list(self.subgroups)
+        for expression in subgroups:
+            self.data.select(expression)
+        return Settings(
+            horizons=self.data.horizons,
+            metrics=tuple(metrics.values()),
+            rank_by=metrics[ranking],
+            explainers=tuple(self._choices("explainer", self.explainers, registry)),
+            threshold=Threshold.of(self.threshold),
+            subgroups=tuple(subgroups),
+            min_group=int(self.min_group),
+            seed=int(self.seed),
+            title=self.title,
+        )
+
+    def _choices(self, kind: str, given: Any, registry: Registry, always: Sequence[str] = ()) -> list[Choice]:
+        if given is None:
+            given = registry.defaults(kind, self.data.observed.kind, len(self.data))
+        return choices_of(kind, [*always, *_as_list(given)], registry)
+
+
+def _as_list(given: Any) -> list[Any]:
+    return [given] if isinstance(given, str | dict | Use) or hasattr(given, "fit") else list(given)
+
+
+def _cannot_load(candidate: Candidate) -> Failed | None:
+    """A missing library costs one candidate. A mistyped option stops the study, as it is quick to put right."""
+    choices = [choice for choice in (candidate.encoder, candidate.model) if choice]
+    try:
+        for choice in choices:
+            choice.spec.load()
+    except RecidiaError as error:
+        return Failed(str(error))
+    for choice in choices:
+        choice.check()
+    try:
+        candidate.columns()
+    except (Exception, SystemExit) as error:
+        return Failed(cause_of(error))
+    return None
+
+
+def _check_explainers(explainers: Sequence[Choice], models: Sequence[Choice]) -> None:
+    for explainer in explainers:
+        if explainer.use.options:
+            explainer.check()
+        if not any(set(explainer.spec.needs) <= set(model.spec.provides) for model in models):
+            raise RecidiaError(
+                f"The explainer {explainer.label!r} needs a model that provides {listed(explainer.spec.needs)}. "
+                "Add such a model, or leave the explainer out."
+            )

@@ -1,0 +1,76 @@
+"""An experiment's options, resolved."""
+
+import re
+
+import numpy as np
+from attrs import frozen
+
+from recidia.components.arrays import Array
+from recidia.components.metric import Metric
+from recidia.errors import RecidiaError
+from recidia.evaluation.choices import Choice
+
+CURVE_POINTS = 24
+# So that rounding cannot decide whether a risk equal to the base rate is flagged.
+_HAIR = 1e-12
+
+
+@frozen
+class Threshold:
+    """Who is flagged: a `risk` or more, the top `share`, or with neither the training base rate or more."""
+
+    risk: float | None = None
+    share: float | None = None
+
+    @classmethod
+    def of(cls, setting: float | str | None) -> "Threshold":
+        if setting is None:
+            return cls()
+        top = re.fullmatch(r"top\s*(\d+(?:\.\d+)?)\s*%", str(setting).strip().lower())
+        if top and 0 < float(top[1]) < 100:
+            return cls(share=float(top[1]) / 100)
+        if isinstance(setting, str) or not 0 < setting < 1:
+            raise RecidiaError(
+                f'`threshold` is {setting!r}. Give a risk between 0 and 1, or a share to flag, as in "top 20%".'
+            )
+        return cls(risk=float(setting))
+
+    def cuts(self, base_rates: Array, training_risk: Array) -> Array:
+        """The lowest flagged risk at each horizon, from training rows alone."""
+        if self.share is not None:
+            return np.asarray(np.quantile(training_risk, 1 - self.share, axis=0, method="higher"))
+        return base_rates - _HAIR if self.risk is None else np.full(len(base_rates), self.risk)
+
+    def describe(self) -> str:
+        if self.share is not None:
+            return f"a risk as high as the top {self.share:.0%} of the training rows"
+        if self.risk is not None:
+            return f"a risk of {100 * self.risk:g}% or more"
+        return "a risk at or above the rate in the training rows"
+
+
+@frozen(eq=False)
+class Settings:
+    """`horizons` is empty for a yes/no outcome. `rank_by` is one of `metrics`, read at the last horizon."""
+
+    horizons: tuple[float, ...]
+    metrics: tuple[Metric, ...]
+    rank_by: Metric
+    explainers: tuple[Choice, ...]
+    threshold: Threshold
+    subgroups: tuple[str, ...]
+    min_group: int
+    seed: int
+    title: str
+
+    @property
+    def risk_horizons(self) -> tuple[float | None, ...]:
+        """The horizon of each column of risks: None for a yes/no outcome's only column."""
+        return self.horizons or (None,)
+
+    @property
+    def curve_times(self) -> Array | None:
+        """Where curves are read, if any metric takes them."""
+        if not any(metric.takes == "curves" for metric in self.metrics):
+            return None
+        return np.linspace(0, self.horizons[-1], CURVE_POINTS + 1)[1:]

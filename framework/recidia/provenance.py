@@ -1,0 +1,24 @@
+"""Which software produced a result."""
+
+import platform
+import re
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, requires, version
+
+from recidia.registry import BUILT_IN, Registry
+
+_OPTIONAL = ("torch",)
+
+
+def versions(registry: Registry) -> dict[str, str]:
+    """Python, Recidia, every plugin, and the libraries that they require."""
+    names = {BUILT_IN, *_OPTIONAL}
+    for distribution in {entry.distribution for entry in registry.entries}:
+        with suppress(PackageNotFoundError):
+            required = [line for line in requires(distribution) or [] if "extra ==" not in line]
+            names |= {distribution, *(re.split(r"[^\w.-]", line, maxsplit=1)[0] for line in required)}
+    found = {"python": platform.python_version()}
+    for name in sorted(names):
+        with suppress(PackageNotFoundError):
+            found[name] = version(name)
+    return found
