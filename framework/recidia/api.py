@@ -19,6 +19,7 @@ from recidia.components.forms import Additive, RbfKernel, Trees
 from recidia.components.horizons import AtHorizons
 from recidia.components.inputs import as_frame, as_horizons, as_numbers, as_weights, check_paired
 from recidia.components.levels import MISSING, UNKNOWN, level_codes, level_key
+from recidia.components.linearity import effective_weights, linearity_p
 from recidia.components.models import Classifier, Model, SurvivalModel, Training, two_classes
 from recidia.components.observed import Observed, is_survival
 from recidia.components.palette import EVENT, MUTED, NO_EVENT, SERIES
@@ -65,11 +66,13 @@ __all__ = [
     "check_paired",
     "column_kind",
     "encoder_output",
+    "effective_weights",
     "fill_unset",
     "fit_model",
     "is_survival",
     "level_codes",
     "level_key",
+    "linearity_p",
     "listed",
     "origins",
     "scale_codes",

@@ -80,8 +80,8 @@ class Design(Encoder):
         frame = self.known_columns(X)
         return self.encoded_frame(self.matrix(frame), frame.index)
 
-    def fit_matrix(self, frame: pd.DataFrame) -> Array:
-        """Learn the plan for each column of `frame`, and return its matrix."""
+    def fit_matrix(self, frame: pd.DataFrame, reserved: Iterable[str] = ()) -> Array:
+        """Learn the plan for each column of `frame`, and return its matrix. No term is named as in `reserved`."""
         self.columns_ = frame.columns.tolist()
         scales = {str(name): scale for name, scale in (self.levels or {}).items()}
         for name in scales.keys() - set(self.columns_):
@@ -101,10 +101,10 @@ class Design(Encoder):
             elif has_reference:
                 self.references_.append(terms[0])
             terms += [f"{name}=missing"] * plan["flag"]
-            self.plans_.append(plan)
+            self.plans_.append(plan | {"width": len(terms)})
             self.terms_ += terms
             self.sources_ += [source] * len(terms)
-        self.terms_ = _unique(self.terms_)
+        self.terms_ = _unique(self.terms_, reserved)
         self._check_size(len(frame))
         matrix = self._with_gaps(frame) if complete is None else self._kept(complete)
         self.means_ = _column_means(matrix)
@@ -189,11 +189,12 @@ def _column_means(matrix: Array) -> Array:
     return means
 
 
-def _unique(terms: list[str]) -> list[str]:
+def _unique(terms: list[str], reserved: Iterable[str]) -> list[str]:
     """A level called `missing`, or a column called `race=Black`, must not collide with a made-up name."""
-    taken: dict[str, None] = {}
+    taken = dict.fromkeys(reserved)
+    first = len(taken)
     for term in terms:
         while term in taken:
             term += "*"
         taken[term] = None
-    return list(taken)
+    return list(taken)[first:]

@@ -1,1 +1,32 @@
 """Built-in encoders."""
+
+from recidia import EncoderSpec, hookimpl
+
+_BOTH = ("binary", "survival")
+
+
+@hookimpl
+def recidia_encoders() -> list[EncoderSpec]:
+    return [
+        EncoderSpec(
+            name="none",
+            target="recidia_plugins.encoders.plain:Ranks",
+            summary="Ordinal levels as ranks, nominal levels as indicators",
+            outcomes=_BOTH,
+            default_for=dict.fromkeys(_BOTH, range(10**9)),
+        ),
+        EncoderSpec(
+            name="one_hot",
+            target="recidia_plugins.encoders.plain:OneHot",
+            summary="An indicator for every level, ordinal ones too",
+            outcomes=_BOTH,
+        ),
+        EncoderSpec(
+            name="filtered_target",
+            target="recidia_plugins.encoders.filtered:FilteredTarget",
+            summary="Each level as the event rate in a window of its neighbours",
+            outcomes=_BOTH,
+            reference="Interpretable Machine Learning to Identify Risk Factors for Recidivism in Intimate "
+            "Partner Violence, equation 1",
+        ),
+    ]

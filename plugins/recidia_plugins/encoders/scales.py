@@ -1,0 +1,101 @@
+"""How a target encoder reads a column as positions on a scale.
+
+A scale is a plain dict, so that it saves. Its `size` positions are followed by two slots that `UNKNOWN` (−2)
+and `MISSING` (−1) index, so one array holds a number for every case.
+"""
+
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from recidia import RecidiaError
+from recidia.api import MISSING, Array, as_numbers, column_kind, level_codes, listed, scale_codes
+
+Scale: TypeAlias = dict[str, Any]
+
+MAX_INTEGER_RANGE = 100_000
+
+
+def scale_of(values: pd.Series, levels: Iterable[Any] | None, bins: int | None, margin: int) -> Scale | None:
+    """The column's scale, or None for numbers that pass through.
+
+    An integer column gains `margin` empty positions at each end, for later values outside its range.
+    """
+    kind, found = column_kind(values, levels)
+    if kind != "numeric":
+        return {"kind": kind, "size": len(found), "levels": found}
+    if bins is not None:
+        return _quantile_bins(as_numbers(values), bins)
+    holds = values.dtype.kind if values.dtype.kind != "O" else pd.api.types.infer_dtype(values.dropna())
+    if holds in ("b", "boolean"):
+        return {"kind": "nominal", "size": 2, "levels": [False, True]}
+    return _integer_range(values, margin) if holds in ("i", "u", "integer") else None
+
+
+def positions(values: pd.Series, scale: Scale) -> Array:
+    """Each value's position on the scale, or `MISSING`, or `UNKNOWN` for an unseen nominal level."""
+    if scale["kind"] == "nominal":
+        return level_codes(values, scale["levels"])
+    if scale["kind"] == "ordinal":
+        return scale_codes(values, scale["levels"])
+    if scale["kind"] == "bins":
+        numbers = as_numbers(values)
+        return np.where(np.isnan(numbers), MISSING, np.searchsorted(scale["edges"], numbers))
+    if _plain_integers(values):
+        codes: Array = np.subtract(values.values, scale["first"], dtype=np.intp, casting="unsafe")
+        return codes.clip(0, scale["size"] - 1, out=codes)
+    numbers = as_numbers(values)
+    if (between := numbers % 1 > 0).any():
+        raise RecidiaError(
+            f"The column {values.name!r} was fitted as a scale of whole numbers, but holds "
+            f"{listed(np.unique(numbers[between]))}. Correct these, or fit on it as floats."
+        )
+    return np.nan_to_num((numbers - scale["first"]).clip(0, scale["size"] - 1), nan=MISSING).astype(np.intp)
+
+
+def labelled_positions(scale: Scale) -> dict[int, Any]:
+    """What to call each position that belongs to the scale proper."""
+    if scale["kind"] == "integer":
+        return {at: scale["first"] + at for at in range(scale["margin"], scale["size"] - scale["margin"])}
+    if scale["kind"] == "bins":
+        edges = [f"{edge:g}" for edge in scale["edges"]]
+        return dict(enumerate([*(f"up to {edge}" for edge in edges), f"over {edges[-1]}"]))
+    return dict(enumerate(scale["levels"]))
+
+
+def tally(codes: Array, size: int, labels: Array, weights: Array | None) -> tuple[Array, Array]:
+    """The events and the rows in each slot of a scale."""
+    cells = np.multiply(codes, 2, dtype=np.intp)
+    cells += labels + np.int8(4)
+    both = np.bincount(cells, weights, minlength=2 * size + 4)
+    both = np.concatenate([both[4:], both[:4]], dtype=float)
+    return both[1::2], both[::2] + both[1::2]
+
+
+def _plain_integers(values: pd.Series) -> bool:
+    return isinstance(values.dtype, np.dtype) and values.dtype.kind in "iu"
+
+
+def _integer_range(values: pd.Series, margin: int) -> Scale | None:
+    present = values.values if _plain_integers(values) else values.dropna().to_numpy()
+    if not len(present):
+        return None
+    low, high = int(present.min()), int(present.max())
+    if high - low >= MAX_INTEGER_RANGE:
+        raise RecidiaError(
+            f"The integer column {values.name!r} runs from {low} to {high}, past the {MAX_INTEGER_RANGE:,} levels "
+            "that a scale may have. Give it as floats to pass it through, or name it in `bins`."
+        )
+    return {"kind": "integer", "size": high - low + 1 + 2 * margin, "first": low - margin, "margin": margin}
+
+
+def _quantile_bins(numbers: Array, bins: int) -> Scale | None:
+    present = numbers[~np.isnan(numbers)]
+    if not len(present) or present.min() == present.max():
+        return None
+    edges = np.quantile(present, np.arange(1, bins) / bins, method="inverted_cdf")
+    # Where many rows share the top value, they keep a bin of their own.
+    edges = np.unique(np.minimum(edges, present[present < present.max()].max()))
+    return {"kind": "bins", "size": len(edges) + 1, "edges": edges}
