@@ -72,9 +72,9 @@ class Result:
 
         A model that holds people's rows, as the SVM and KNN do, is saved only with `keep_rows`.
         """
-        from recidia.saving.saved_model import SavedModel
+        from recidia.saving.final_model import final_model
 
-        return SavedModel.of(self.evaluation, self._candidate(model, encoder)).save(path, keep_rows)
+        return final_model(self.evaluation, self._candidate(model, encoder), keep_rows).save(path, keep_rows)
 
     def _candidate(self, model: str | None, encoder: str | None) -> Candidate:
         for candidate in self.evaluation.ranked:

@@ -76,8 +76,12 @@ class Predictor:
 
     def predict_proba(self, X: pd.DataFrame) -> Array:
         """For a yes/no outcome, as in scikit-learn."""
-        risk = self.predicted(X).risk[:, -1]
+        risk = self.risk(X)[:, -1]
         return np.column_stack([1 - risk, risk])
+
+    def risk(self, X: pd.DataFrame, encoded: pd.DataFrame | None = None) -> Array:
+        """One column for each fitted horizon, or a single one for a yes/no outcome."""
+        return self._risks(self.model_input(X, encoded), self.horizons)
 
     def predict_risk(self, X: pd.DataFrame, horizons: Any = None) -> Array:
         """(rows, horizons), at the fitted horizons unless others are given."""

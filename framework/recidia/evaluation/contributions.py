@@ -52,12 +52,6 @@ def _contribution(source: Choice, candidate: Candidate, make: Callable[[], Items
     )
 
 
-def _final_rows(evaluation: Evaluation, predictor: Predictor) -> Rows:
-    data = evaluation.data
-    every = Rows(data.columns(predictor.columns), data.observed, data.persons)
-    return every.take(*evaluation.runner.validation.refit(data)) if evaluation.runner else every
-
-
 def from_components(evaluation: Evaluation) -> list[Contribution]:
     """Each encoder and model that has `report_items`, refitted within its best candidate."""
     best: dict[str, tuple[Choice, Candidate]] = {}
@@ -70,7 +64,7 @@ def from_components(evaluation: Evaluation) -> list[Contribution]:
 
     def items(choice: Choice, candidate: Candidate) -> Items:
         predictor, settings = evaluation.predictor(candidate), evaluation.settings
-        rows = _final_rows(evaluation, predictor)
+        rows = evaluation.final_rows(predictor.columns)
         if choice is candidate.model:
             component, X = predictor.model, predictor.model_input(rows.frame)
         else:
@@ -117,7 +111,7 @@ def _summarised(explanation: Any, X: pd.DataFrame) -> pd.DataFrame:
 
 def evidence_of(evaluation: Evaluation, candidate: Candidate) -> Evidence:
     predictor, runner, data = evaluation.predictor(candidate), evaluation.runner, evaluation.data
-    rows = _final_rows(evaluation, predictor)
+    rows = evaluation.final_rows(predictor.columns)
 
     def unencoded() -> Predictor | None:
         if runner is None or candidate.key[0] == PLAIN_ENCODER:

@@ -18,6 +18,7 @@ from recidia.evaluation.scoring import Measure, Scorer, measures_of, ranking_mea
 from recidia.evaluation.settings import Settings
 from recidia.evaluation.splits import Split
 from recidia.evaluation.tasks import Done, Failed, scored_training_rows
+from recidia.evaluation.training import Rows
 
 
 @define(slots=False, eq=False)
@@ -84,6 +85,11 @@ class Evaluation:
         if isinstance(fitted, Failed):
             raise RecidiaError(f"{candidate.label} could not be fitted on all rows: {fitted.cause}")
         return fitted
+
+    def final_rows(self, columns: Sequence[str]) -> Rows:
+        """The rows that a refitted candidate has seen or, for a saved model, the cohort."""
+        every = Rows(self.data.columns(list(columns)), self.data.observed, self.data.persons)
+        return every.take(*self.runner.validation.refit(self.data)) if self.runner else every
 
     def variants(self, candidate: Candidate, features: Mapping[str, Sequence[str]]) -> "Evaluation":
         """Cross-validate a candidate on other columns, on the same splits. Each key labels a variant's model."""

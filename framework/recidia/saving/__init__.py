@@ -1,0 +1,1 @@
+"""What outlives a process: saved models, their predictions, and run folders."""

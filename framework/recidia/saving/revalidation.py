@@ -1,0 +1,60 @@
+"""Audits a saved model, unchanged, on a later cohort."""
+
+import numpy as np
+from attrs import evolve
+
+from recidia.components.exhibits import Finding
+from recidia.components.predictor import Predicted
+from recidia.errors import RecidiaError
+from recidia.evaluation.candidates import BASELINE, Candidate
+from recidia.evaluation.choices import Choice, choices_of
+from recidia.evaluation.evaluation import Evaluation
+from recidia.evaluation.experiment import Experiment
+from recidia.evaluation.settings import Threshold
+from recidia.evaluation.splits import Split
+from recidia.evaluation.tasks import Done
+from recidia.registry import default_registry
+from recidia.result import Result
+from recidia.saving.population import Newcomers
+from recidia.saving.saved_model import SavedModel, Source
+
+
+def revalidate(saved: SavedModel, source: Source) -> Result:
+    record, predictor, registry = saved.validation, saved.predictor, default_registry()
+    data = saved.schema.dataset(source)
+    if data.horizons != predictor.horizons:
+        raise RecidiaError(
+            f"The model predicts for the horizons {predictor.horizons}, the data for {data.horizons}."
+        )
+    kept = {name: record[name] for name in ("subgroups", "min_group", "seed")}
+    study = Experiment(data, explainers=[], title=f"{record['title']}: validation on a later cohort", **kept)
+    settings = evolve(study.settings(registry), threshold=Threshold(**record["threshold"]))
+
+    def choice(kind: str, component: object) -> Choice:
+        return evolve(choices_of(kind, [component], registry)[0], label=record[kind])
+
+    encoder = None if predictor.encoder is None else choice("encoder", predictor.encoder)
+    model = Candidate(encoder, choice("model", predictor.model), predictor.features)
+    baseline = (
+        model if model.is_baseline else Candidate(None, choices_of("model", [BASELINE], registry)[0], ())
+    )
+
+    X, nobody = data.columns(predictor.columns), np.arange(0)
+    times = settings.curve_times if "curves" in model.model.spec.provides else None
+    # The baseline too is what was known at training time.
+    flat = np.tile(record["base_rates"], (len(X), 1))
+    predictions = {baseline: Predicted(flat, flat[:, -1]), model: predictor.predicted(X, times)}
+    cuts = {baseline: settings.threshold.cuts(record["base_rates"], flat), model: record["cuts"]}
+    results = {c: [Done(made, made.take(nobody), cuts[c], "", ())] for c, made in predictions.items()}
+    split = Split(nobody, np.arange(len(X)), 0, data.observed.take(nobody))
+    design = (
+        f"The saved model, fitted on {record['rows']:,} earlier rows, scored all {len(X):,} rows unchanged."
+    )
+
+    newcomers = Newcomers(saved.profile)
+    newcomers.add(X)
+    notes = newcomers.findings()
+    if data.fingerprint == record["data_fingerprint"]:
+        text = "These are the data of the model's own study, so the figures flatter it. Validate on other people."
+        notes.insert(0, Finding("serious", "training_data", text))
+    return Result(Evaluation(data, settings, [split], design, results, None, {model: predictor}), notes)
