@@ -1,0 +1,1 @@
+"""Diagnostics: each turns an evaluation into a tidy frame, and draws nothing."""
