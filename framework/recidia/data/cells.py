@@ -1,0 +1,92 @@
+"""Sorts the cells of a column of any type into numbers, words and blanks."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from attrs import frozen
+
+from recidia.components.arrays import Array
+from recidia.data.numbers import plain_numbers
+
+# What R, SQL, Stata, SAS and spreadsheets write for a missing value. "None" is an answer.
+MARKERS = frozenset({".", "na", "n/a", "nan", "nat", "<na>", "null", "\\n", "#n/a", "#null!"})
+_EXACT = 1e15  # below this, a float holds every whole number
+
+
+@frozen(eq=False)
+class Cells:
+    """Each row is a number, or has the position of one of `words` in `codes`, or is blank (NaN and -1)."""
+
+    numbers: Array
+    codes: Array
+    words: pa.Array
+
+    @classmethod
+    def of_numbers(cls, numbers: Array) -> "Cells":
+        return cls(numbers, np.broadcast_to(np.int32(-1), len(numbers)), pa.array([], pa.string()))
+
+    def take(self, rows: Array) -> "Cells":
+        if not len(self.words):
+            return Cells.of_numbers(self.numbers[rows])
+        return Cells(self.numbers[rows], self.codes[rows], self.words)
+
+    def by_word(self, values: Any, otherwise: Any) -> Array:
+        """Spread one value for each word over the rows."""
+        return np.asarray(np.append(np.asarray(values, dtype=type(otherwise)), otherwise)[self.codes])
+
+    def words_used(self) -> Array:
+        return np.flatnonzero(np.bincount(self.codes + 1)[1:])
+
+
+def cell_text(value: Any) -> str:
+    """A cell as text, with 7.0 as 7."""
+    if isinstance(value, timedelta):
+        value = value / timedelta(days=1)
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def is_arrow_text(values: pd.Series) -> bool:
+    return getattr(values.dtype, "storage", None) == "pyarrow" and pd.api.types.is_string_dtype(values.dtype)
+
+
+def read_cells(values: pd.Series, decimal: str | None, spared: Collection[str]) -> Cells:
+    """`spared` are the markers of a missing value that the study uses as levels."""
+    if values.dtype.kind in "biuf":
+        numbers = values.to_numpy(dtype=float, na_value=np.nan)
+        if values.dtype.kind == "f" or not (abs(numbers) >= _EXACT).any():
+            return Cells.of_numbers(numbers)
+    elif values.dtype.kind == "m":
+        return Cells.of_numbers((values / pd.Timedelta(days=1)).to_numpy(dtype=float, na_value=np.nan))
+    elif values.dtype.kind == "M":
+        values = values.dt.normalize() if not isinstance(values.dtype, pd.ArrowDtype) else values
+    if is_arrow_text(values):
+        text = pa.chunked_array(pa.array(values.array))
+        if decimal == "." and "nan" not in spared:
+            with suppress(pa.ArrowInvalid):
+                text[:200].cast(pa.float64())  # fails sooner than the whole column would
+                numbers = text.cast(pa.float64()).to_numpy()
+                if not (abs(numbers) >= _EXACT).any():
+                    return Cells.of_numbers(numbers)
+        encoded = text.dictionary_encode().combine_chunks()
+        codes, words = np.asarray(encoded.indices.fill_null(-1)), encoded.dictionary.cast(pa.string())
+    else:
+        try:
+            codes, distinct = pd.factorize(values)
+        except TypeError:  # cells that hold lists
+            codes, distinct = pd.factorize(values.map(str, na_action="ignore"))
+        texts = [cell_text(value).removesuffix(" 00:00:00") for value in distinct.tolist()]
+        words = pa.array(texts, pa.string())
+    words = pc.utf8_trim_whitespace(words)
+    numbers = plain_numbers(words, decimal)
+    is_blank = pc.is_in(pc.utf8_lower(words), pa.array(["", *MARKERS.difference(spared)]))
+    is_word = np.isnan(numbers) & ~np.asarray(is_blank)
+    position = np.append(np.where(is_word, np.cumsum(is_word) - 1, -1), -1).astype(np.int32)
+    return Cells(np.append(numbers, np.nan)[codes], position[codes], words.filter(is_word))

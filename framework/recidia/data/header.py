@@ -1,0 +1,30 @@
+"""Finds the header below any title."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from recidia.data.table import name_key
+
+HEAD_ROWS = 200
+
+
+def extent(row: Sequence[str]) -> int:
+    """The number of cells up to the last that is filled."""
+    return next((len(row) - back for back, cell in enumerate(reversed(row)) if cell.strip()), 0)
+
+
+def names_found(row: Sequence[str], wanted: Collection[str]) -> int:
+    return len(set(map(name_key, wanted)).intersection(map(name_key, row))) if wanted else 0
+
+
+def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
+    """The first row with the most of the wanted names, or else the first that is as full as the table."""
+    found = [names_found(row, wanted) for row in rows[:50]]
+    if max(found, default=0) > 0:
+        return found.index(max(found))
+    width = Counter(filter(None, map(extent, rows))).most_common(1)[0][0]
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    full = (
+        at for at, row in enumerate(rows) if extent(row) >= width - (width > 4) and 2 * filled[at] > width
+    )
+    return next(full, filled.index(max(filled)))
