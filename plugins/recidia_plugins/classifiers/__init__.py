@@ -2,15 +2,62 @@
 
 from recidia import ModelSpec, hookimpl
 
+_HERE = "recidia_plugins.classifiers"
+
 
 @hookimpl
 def recidia_models() -> list[ModelSpec]:
     return [
         ModelSpec(
             name="logistic",
-            target="recidia_plugins.classifiers.logistic:Logistic",
+            target=f"{_HERE}.logistic:Logistic",
             summary="Logistic regression, with odds ratios; shrunk where events are few",
             provides=("exact_shap", "summary"),
             default_for={"binary": range(10**9)},
+        ),
+        ModelSpec(
+            name="svm",
+            target=f"{_HERE}.svm:Svm",
+            summary="Support vector machine with a radial kernel, calibrated",
+            provides="exact_shap",
+            default_for={"binary": range(2000)},
+        ),
+        ModelSpec(
+            name="naive_bayes",
+            target=f"{_HERE}.naive_bayes:NaiveBayes",
+            summary="Gaussian naive Bayes, calibrated",
+            provides="exact_shap",
+        ),
+        ModelSpec(
+            name="knn", target=f"{_HERE}.knn:Knn", summary="The event rate among the nearest neighbours"
+        ),
+        ModelSpec(
+            name="random_forest",
+            target=f"{_HERE}.random_forest:RandomForest",
+            summary="Random forest",
+            provides="exact_shap",
+            default_for={"binary": range(2000)},
+        ),
+        ModelSpec(
+            name="xgboost",
+            target=f"{_HERE}.xgboost:XgBoost",
+            summary="Gradient-boosted trees by XGBoost",
+            requires="xgboost",
+            provides="exact_shap",
+            default_for={"binary": range(2000, 10**9)},
+        ),
+        ModelSpec(
+            name="adaboost",
+            target=f"{_HERE}.adaboost:AdaBoost",
+            summary="AdaBoost on stumps",
+            provides="exact_shap",
+        ),
+        ModelSpec(
+            name="catboost",
+            target=f"{_HERE}.catboost:CatBoost",
+            summary="Gradient-boosted symmetric trees by CatBoost",
+            requires="catboost",
+            provides="exact_shap",
+            default_for={"binary": range(2000, 100_000)},
         ),
     ]

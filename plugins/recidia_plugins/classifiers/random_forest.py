@@ -1,0 +1,112 @@
+"""The random forest."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from recidia.api import Array, Training, Trees
+from recidia_plugins.classifiers.options import positive, whole
+from recidia_plugins.classifiers.trees import TreeClassifier, rounded_down
+
+# shap's exact method numbers a tree's nodes in 16 bits.
+MAX_LEAVES = 16_000
+MAX_ROWS_PER_TREE = 50_000
+MAX_DEPTH = 40
+
+
+class RandomForest(TreeClassifier):
+    """scikit-learn's random forest, with leaves large enough to estimate a rate.
+
+    Parameters
+    ----------
+    n_estimators
+        The number of trees.
+    min_samples_leaf
+        By default, a sixth of the square root of the number of rows, and at least 3.
+    max_features
+        The share of the columns tried at each split. By default, the square root of their number.
+    max_depth
+        The most splits above a leaf.
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 150,
+        min_samples_leaf: int | None = None,
+        max_features: float | None = None,
+        max_depth: int | None = None,
+        n_jobs: int | None = None,
+        random_state: int | None = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.min_samples_leaf = min_samples_leaf
+        self.max_features = max_features
+        self.max_depth = max_depth
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def grow(self, inputs: Array, data: Training) -> None:
+        from sklearn.ensemble import RandomForestClassifier
+
+        rows = min(len(inputs), MAX_ROWS_PER_TREE)
+        leaf = whole("min_samples_leaf", self.min_samples_leaf, default=max(3, rows**0.5 / 6))
+        forest = RandomForestClassifier(
+            n_estimators=whole("n_estimators", self.n_estimators, default=150),
+            min_samples_leaf=leaf,
+            max_features=positive("max_features", self.max_features, default=0, most=1) or "sqrt",
+            max_depth=whole("max_depth", self.max_depth, default=MAX_DEPTH),
+            max_leaf_nodes=MAX_LEAVES if rows / leaf > MAX_LEAVES else None,
+            max_samples=rows if rows < len(inputs) else None,
+            n_jobs=self.n_jobs,
+            random_state=self.random_state or 0,
+        ).fit(inputs, data.event, data.weight)
+        trees = [estimator.tree_ for estimator in forest.estimators_]
+
+        def joined(field: str) -> Array:
+            return np.concatenate([getattr(tree, field) for tree in trees])
+
+        sizes = [tree.node_count for tree in trees]
+        self.roots_ = np.cumsum([0, *sizes[:-1]]).astype(np.uint32)
+        self.depths_ = np.array([tree.max_depth for tree in trees])
+        self.features_ = joined("feature").clip(0).astype(np.uint32)
+        self.thresholds_ = rounded_down(joined("threshold"))
+        children = np.column_stack([joined("children_left"), joined("children_right")])
+        own = np.arange(len(children))[:, None]
+        self.children_ = np.where(
+            children < 0, own, children + np.repeat(self.roots_, sizes)[:, None]
+        ).astype(np.uint32)
+        # One more row at the base rate in every leaf, so that no risk is 0 or 1.
+        self.counts_ = joined("n_node_samples").astype(np.int32)
+        events = self.counts_ * joined("value")[:, 0, 1] + np.average(data.event, weights=data.weight)
+        self.values_ = events / (self.counts_ + 1) / len(trees)
+
+    def risk(self, matrix: Array) -> Array:
+        from recidia_plugins.classifiers.forest_walk import leaf_sums
+
+        return leaf_sums(
+            self.inputs(matrix),
+            self.roots_,
+            self.depths_,
+            self.features_,
+            self.thresholds_,
+            self.children_,
+            self.values_,
+        )
+
+    def exact_form(self) -> Trees:
+        trees = []
+        for start, end in pairwise([*self.roots_.tolist(), len(self.values_)]):
+            children = self.children_[start:end].astype(int) - start
+            left, right = np.where(children == np.arange(end - start)[:, None], -1, children).T
+            trees.append(
+                {
+                    "children_left": left,
+                    "children_right": right,
+                    "children_default": left,
+                    "features": np.where(left < 0, -2, self.features_[start:end].astype(int)),
+                    "thresholds": self.thresholds_[start:end].astype(float),
+                    "values": self.values_[start:end, None],
+                    "node_sample_weight": self.counts_[start:end].astype(float),
+                }
+            )
+        return Trees({"trees": trees, "input_dtype": np.float32}, self.inputs, "probability")

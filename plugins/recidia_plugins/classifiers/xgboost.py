@@ -1,0 +1,81 @@
+"""XGBoost."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from recidia.api import Array, Training, Trees
+from recidia_plugins.classifiers.options import positive, whole
+from recidia_plugins.classifiers.trees import TreeClassifier, rarer_count
+
+
+class XgBoost(TreeClassifier):
+    """Gradient-boosted trees, kept in XGBoost's own format.
+
+    The options are XGBoost's. Those left at None follow the number of rows in the smaller class.
+    """
+
+    def __init__(
+        self,
+        n_estimators: int | None = None,
+        learning_rate: float | None = None,
+        max_depth: int | None = None,
+        min_child_weight: float | None = None,
+        reg_lambda: float | None = None,
+        subsample: float = 0.7,
+        colsample_bynode: float = 0.5,
+        n_jobs: int | None = None,
+        random_state: int | None = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.max_depth = max_depth
+        self.min_child_weight = min_child_weight
+        self.reg_lambda = reg_lambda
+        self.subsample = subsample
+        self.colsample_bynode = colsample_bynode
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def grow(self, inputs: Array, data: Training) -> None:
+        import xgboost
+
+        size = rarer_count(data)
+        settings = {
+            "objective": "binary:logistic",
+            "tree_method": "hist",
+            "base_score": float(np.average(data.event, weights=data.weight)),
+            "learning_rate": positive(
+                "learning_rate", self.learning_rate, np.clip(0.006 * size**0.25, 0.05, 0.15), most=1
+            ),
+            "max_depth": whole("max_depth", self.max_depth, np.clip(np.log10(size), 2, 5), most=14),
+            "min_child_weight": positive("min_child_weight", self.min_child_weight, size**0.5 / 8),
+            "reg_lambda": positive("reg_lambda", self.reg_lambda, size**0.5),
+            "subsample": positive("subsample", self.subsample, 0.7, most=1),
+            "colsample_bynode": positive("colsample_bynode", self.colsample_bynode, 0.5, most=1),
+            "nthread": self.n_jobs or 1,
+            "seed": (self.random_state or 0),
+        }
+        rounds = whole("n_estimators", self.n_estimators, min(300, 22 * size**0.3))
+        rows = xgboost.QuantileDMatrix(inputs, data.event, weight=data.weight, nthread=self.n_jobs or 1)
+        self.booster_ = bytes(xgboost.train(settings, rows, rounds).save_raw("ubj"))
+
+    def risk(self, matrix: Array) -> Array:
+        if not len(matrix):
+            return np.empty(0)
+        log_odds = _loaded(self.booster_, self.n_jobs or 1).inplace_predict(
+            self.inputs(matrix), predict_type="margin"
+        )
+        return np.asarray(expit(log_odds.astype(float)))
+
+    def exact_form(self) -> Trees:
+        return Trees(_loaded(self.booster_, self.n_jobs or 1), self.inputs, "log-odds")
+
+
+@lru_cache(maxsize=8)
+def _loaded(booster: bytes, threads: int) -> Any:
+    import xgboost
+
+    return xgboost.Booster({"nthread": threads}, model_file=bytearray(booster))
