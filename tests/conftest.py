@@ -30,3 +30,27 @@ def rossi_xy(rossi):
     """Features, and the survival outcome."""
     y = rossi[["week", "arrest"]].set_axis(["time", "event"], axis=1)
     return rossi.drop(columns=["week", "arrest"]), y
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Runs the command line in this process, giving its exit code and all that it printed."""
+    from recidia.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr("sys.argv", ["recidia", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        printed = capsys.readouterr()
+        return stopped.value.code, printed.out + printed.err
+
+    return run
+
+
+@pytest.fixture(autouse=True)
+def forget_script_components():
+    from recidia.registry import default_registry
+
+    before = list(default_registry().entries)
+    yield
+    default_registry().entries = before

@@ -7,7 +7,7 @@ from importlib.metadata import EntryPoint, entry_points
 from pkgutil import resolve_name
 
 import pluggy
-from attrs import frozen
+from attrs import evolve, frozen
 
 from recidia import hooks
 from recidia.errors import RecidiaError, cause_of, listed, suggest
@@ -30,10 +30,6 @@ class Entry:
     spec: Spec
     plugin: str
     distribution: str
-
-    @property
-    def qualified_name(self) -> str:
-        return f"{self.plugin}:{self.spec.name}"
 
 
 @frozen
@@ -64,6 +60,8 @@ class Registry:
             raise RecidiaError(
                 f"Register an EncoderSpec, ModelSpec, MetricSpec or ExplainerSpec, not {spec!r}."
             )
+        if isinstance(spec.target, str) and spec.target.startswith("__main__:"):
+            spec = evolve(spec, target=spec.load())  # a worker has another `__main__`, so it needs the object
         same = self._named(spec.kind, spec.name)
         if any(entry.distribution == BUILT_IN for entry in same):
             raise RecidiaError(f"{spec.name!r} is a built-in {spec.kind}. Give yours another name.")
@@ -80,13 +78,19 @@ class Registry:
         if len(found) == 1:
             return found[0]
         if found:
-            options = [entry.qualified_name for entry in found]
-            if len(set(options)) < len(options):
-                options = [f"{entry.distribution}:{plain}" for entry in found]
+            options = [self.name_of(entry) for entry in found]
             raise RecidiaError(f"Several plugins offer the {kind} {name!r}. Write one of {listed(options)}.")
         hint = suggest(plain, (entry.spec.name for entry in self.entries if entry.spec.kind == kind))
         broken = "".join(f" The plugin {b.plugin!r} is broken: {b.cause}" for b in self.broken)
         raise RecidiaError(f"No installed plugin offers the {kind} {name!r}. {hint}{broken}")
+
+    def name_of(self, entry: Entry) -> str:
+        """The shortest name that means this entry alone."""
+        rivals = [other for other in self._named(entry.spec.kind, entry.spec.name) if other is not entry]
+        if not rivals or entry.distribution == BUILT_IN:
+            return entry.spec.name
+        shared = any(other.plugin == entry.plugin for other in rivals)
+        return f"{entry.distribution if shared else entry.plugin}:{entry.spec.name}"
 
     def entry_of(self, component: object) -> Entry | None:
         """The entry whose target is this component's class. Imports nothing new."""

@@ -57,6 +57,11 @@ class RunFolder:
             (self.staging / name).replace(self.path / name)
         shutil.rmtree(self._unfinished)
 
+    def tidy(self) -> None:
+        """Leave nothing behind if a study was refused before any task finished."""
+        if not any(path.is_file() for path in self._unfinished.rglob("*")):
+            shutil.rmtree(self._unfinished)
+
     def _earlier(self) -> list[dict[str, Any]]:
         records = []
         for file in (self.path / RECORD, self._moving):

@@ -1,0 +1,181 @@
+"""The `recidia` command. Each command imports its work when it runs, so `--help` loads no numeric library."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from recidia import __version__
+from recidia.cli.output import complain, say, say_findings
+from recidia.errors import RecidiaError, cause_of
+
+app = typer.Typer(
+    help="Predict whether and when people reoffend, and see whom the model gets wrong.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+plugins = typer.Typer(help="List components and broken plugins, check one, or start your own.")
+app.add_typer(plugins, name="plugins")
+
+Data = Annotated[Path, typer.Argument(help="CSV, TSV, Excel, Stata, SPSS, SAS or Parquet.")]
+Model = Annotated[Path, typer.Argument(help="A model.recidia from `recidia run`.")]
+Folder = Annotated[Path, typer.Option("--out", help="The folder to write.")]
+Jobs = Annotated[int, typer.Option(help="Processes to use; -1 is every core.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace what another run or program wrote.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        say(f"recidia {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def demo(out: Folder = Path("recidia-demo"), jobs: Jobs = -1, force: Force = False) -> None:
+    """Run three example studies, on real and simulated data, and write one report."""
+    from recidia.cli.demo import run_demo
+
+    run_demo(out, jobs, force)
+
+
+@app.command()
+def init(
+    data: Data,
+    event: Annotated[
+        list[str] | None, typer.Option(help="The outcome's column. Repeat for yearly flags.")
+    ] = None,
+    time: Annotated[str | None, typer.Option(help="The column with the time of the event.")] = None,
+    positive: Annotated[list[str] | None, typer.Option(help="The value that means the event.")] = None,
+    out: Annotated[Path, typer.Option(help="The study file to write.")] = Path("study.toml"),
+    force: Force = False,
+) -> None:
+    """Draft a commented study file for a data file."""
+    from recidia.cli.output import check_writable
+    from recidia.data.draft import draft_study
+    from recidia.files import write_text
+
+    check_writable(out, force, inputs=[data])
+    write_text(
+        out, draft_study(data, out, event=_one_or_all(event), time=time, positive=_one_or_all(positive))
+    )
+    first = "Read its comments" if event else "Name the outcome in it"
+    say(f"Wrote {out}. {first}, then give it to `recidia run`.")
+
+
+def _one_or_all(values: list[str] | None) -> str | list[str] | None:
+    return values[0] if values and len(values) == 1 else values or None
+
+
+@app.command()
+def run(
+    study: Annotated[Path, typer.Argument(help="A study file; `recidia init` drafts one.")],
+    out: Folder = Path("results"),
+    data: Annotated[Path | None, typer.Option(help="Use this data file in place of the study's.")] = None,
+    jobs: Jobs = -1,
+    force: Force = False,
+    keep_rows: Annotated[
+        bool, typer.Option("--keep-rows", help="Allow saving a model that holds people's rows (SVM, KNN).")
+    ] = False,
+    predictions: Annotated[
+        bool, typer.Option("--predictions", help="Also write each person's out-of-fold risks.")
+    ] = False,
+    scheduler: Annotated[str | None, typer.Option(help="Run on the Dask scheduler at this address.")] = None,
+) -> None:
+    """Compare encoders and models. Write the report, the tables and the best model."""
+    from recidia.cli.cluster import connected
+    from recidia.cli.running import run_study
+
+    with connected(scheduler):
+        run_study(study, out, data=data, jobs=jobs, force=force, keep_rows=keep_rows, predictions=predictions)
+    say(f"Report: {out.resolve() / 'report.html'}")
+
+
+@app.command()
+def predict(
+    model: Model,
+    data: Data,
+    out: Annotated[Path, typer.Option(help="The CSV file to write.")],
+    intervals: Annotated[bool, typer.Option("--intervals", help="Add 95% credible intervals.")] = False,
+    reasons: Annotated[int, typer.Option(min=0, help="Add each person's main reasons, up to this many.")] = 0,
+    force: Force = False,
+) -> None:
+    """Score new people with a saved model."""
+    from recidia.cli.output import check_writable
+    from recidia.saving.saved_model import load
+
+    check_writable(out, force, inputs=[model, data])
+    saved = load(model)
+    rows, findings = saved.predict_to_csv(data, out, intervals, reasons)
+    say_findings(findings)
+    say(f"Scored {rows:,} rows with {saved.validation['model']}: {out}")
+
+
+@app.command()
+def validate(model: Model, data: Data, out: Folder = Path("validation"), force: Force = False) -> None:
+    """Audit a saved model on a later cohort whose outcomes are known."""
+    from recidia.cli.running import validate_model
+
+    validate_model(model, data, out, force)
+    say(f"Report: {out.resolve() / 'report.html'}")
+
+
+@plugins.callback(invoke_without_command=True)
+def list_plugins(context: typer.Context) -> None:
+    from recidia.cli.plugins import show_components
+
+    if context.invoked_subcommand is None:
+        show_components()
+
+
+@plugins.command()
+def check(
+    name: Annotated[str, typer.Argument(help="A component, or a plugin for all of its components.")],
+) -> None:
+    """Run the conformance checks."""
+    from recidia.cli.plugins import run_checks
+
+    if not run_checks(name):
+        raise typer.Exit(1)
+
+
+@plugins.command()
+def new(
+    name: Annotated[str, typer.Argument(help="The new model's name.")],
+    out: Annotated[Path, typer.Option(help="Where to put the package's folder.")] = Path(),
+) -> None:
+    """Write a working plugin package with its tests."""
+    from recidia.scaffold import new_plugin
+
+    say(f"Wrote {new_plugin(name, out)}. Its README says how to install and test it.")
+
+
+def main() -> None:
+    """Errors end as one message. RECIDIA_DEBUG=1 shows the traceback."""
+    try:
+        app()
+    except Exception as error:
+        if os.environ.get("RECIDIA_DEBUG"):
+            raise
+        if isinstance(error, RecidiaError):
+            complain(str(error))
+        elif isinstance(error, OSError | MemoryError):
+            complain(
+                f"{cause_of(error)}. Put that right and repeat the command: a run keeps its finished tasks."
+            )
+        else:
+            complain(
+                f"{cause_of(error)}. This is a fault in Recidia or a plugin; RECIDIA_DEBUG=1 shows where."
+            )
+        sys.exit(1)
