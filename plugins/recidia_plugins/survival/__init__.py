@@ -1,20 +1,40 @@
 """Built-in models of the time to an event."""
 
 import sys
+from typing import Any
 
 from recidia import ModelSpec, hookimpl
+
+
+def _model(name: str, target: str, summary: str, *provides: str, **fields: Any) -> ModelSpec:
+    return ModelSpec(
+        name,
+        f"{__name__}.{target}",
+        summary,
+        outcomes=("survival",),
+        provides=("curves", *provides),
+        **fields,
+    )
 
 
 @hookimpl
 def recidia_models() -> list[ModelSpec]:
     return [
-        ModelSpec(
+        _model(
             "cox",
-            f"{__name__}.cox:Cox",
+            "cox:Cox",
             "Cox proportional-hazards regression",
-            outcomes=("survival",),
-            provides=("curves", "summary", "exact_shap"),
+            "summary",
+            "exact_shap",
             reference="Cox (1972); Efron (1977)",
             default_for={"survival": range(sys.maxsize)},
+        ),
+        _model(
+            "survival_forest",
+            "forest:SurvivalForest",
+            "Random survival forest",
+            "exact_shap",
+            reference="Ishwaran, Kogalur, Blackstone and Lauer (2008)",
+            default_for={"survival": range(200, sys.maxsize)},
         ),
     ]
