@@ -26,6 +26,7 @@ class Cells:
     numbers: Array
     codes: Array
     words: pa.Array
+    markers: Collection[str] = ()  # that were read as blanks
 
     @classmethod
     def of_numbers(cls, numbers: Array) -> "Cells":
@@ -89,4 +90,5 @@ def read_cells(values: pd.Series, decimal: str | None, spared: Collection[str]) 
     is_blank = pc.is_in(pc.utf8_lower(words), pa.array(["", *MARKERS.difference(spared)]))
     is_word = np.isnan(numbers) & ~np.asarray(is_blank)
     position = np.append(np.where(is_word, np.cumsum(is_word) - 1, -1), -1).astype(np.int32)
-    return Cells(np.append(numbers, np.nan)[codes], position[codes], words.filter(is_word))
+    markers = words.filter(is_blank).to_pylist()
+    return Cells(np.append(numbers, np.nan)[codes], position[codes], words.filter(is_word), markers)

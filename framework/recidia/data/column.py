@@ -74,7 +74,8 @@ class Column:
         ):
             numbers[rows] = number
             codes[rows] = len(self.cells.words) + position if value != "" and np.isnan(number) else -1
-        return evolve(self, cells=Cells(numbers, codes, pa.concat_arrays([self.cells.words, texts])))
+        words = pa.concat_arrays([self.cells.words, texts])
+        return evolve(self, cells=evolve(self.cells, numbers=numbers, codes=codes, words=words))
 
     def loose_numbers(self) -> Array:
         """The numbers, with NaN for blanks and for text that is no number."""

@@ -104,7 +104,7 @@ class Dataset:
         self.outcome, self.features, self.simulated = schema.outcome, schema.features, options.simulated
         self.feature_sets = {name: list(columns) for name, columns in schema.features.sets.items()}
         self.path = Path(given).expanduser().absolute() if isinstance(given, str | PathLike) else None
-        self._source, self._first_use = _open(given, schema, first_use), first_use
+        self._source = _open(given, schema, first_use)
         self._levels = dict(schema.levels)
 
         outcomes = read_outcomes(self._source, self._rows_meeting(options.where, log), log)
@@ -190,7 +190,7 @@ class Dataset:
         return evolve(self._source.schema, levels=dict(self._levels))
 
     def _selector(self) -> Selector:
-        return Selector(self._source.column, self._rules.scales, self._first_use)
+        return Selector(self._source.column, self._rules.scales, not self._source.is_later)
 
     def _typed(self, names: Iterable[str]) -> pd.DataFrame:
         rules = self._rules
@@ -241,7 +241,7 @@ def _open(given: Any, schema: Schema, first_use: bool) -> Source:
         needed |= dict.fromkeys(options.missing if isinstance(options.missing, dict) else (), "missing")
     for name, setting in needed.items():
         table.require(name, setting)
-    return Source(table, schema)
+    return Source(table, schema, is_later=not first_use)
 
 
 def _persons(ids: pd.Series) -> Array | None:

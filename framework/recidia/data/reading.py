@@ -179,4 +179,5 @@ def _read_statistical(file: Path, options: Options) -> Table:
     # Stata's 0.1 must equal the 0.1 of a condition or a scale.
     for name in frame[single].select_dtypes(float):
         frame[name] = frame[name].astype("float32").astype(str).astype(float)
-    return Table(frame, Notes(options.decimal or ".", labels))
+    ordinal = [name_key(name) for name, measure in about.variable_measure.items() if measure == "ordinal"]
+    return Table(frame, Notes(options.decimal or ".", labels, ordinal))

@@ -19,6 +19,7 @@ class Source:
 
     table: Table
     schema: Schema
+    is_later: bool = False  # than the data that the schema was made for
     cleaned: dict[str, tuple[Column, dict[str, Array]]] = field(factory=dict)
 
     def column(self, name: str) -> Column:

@@ -25,10 +25,11 @@ def name_key(name: object) -> str:
 
 @frozen
 class Notes:
-    """A file's decimal mark, if it is known, and its value labels by column and code."""
+    """A file's decimal mark, if it is known, and its value labels by column and code, and its ordinal columns."""
 
     decimal: str | None = "."
     labels: Mapping[str, Mapping[str, str]] = field(factory=dict)
+    ordinal: Collection[str] = ()
 
     def __deepcopy__(self, memo: Any) -> "Notes":
         return self  # pandas copies `attrs` with every operation
@@ -111,6 +112,10 @@ class Table:
         if _codes_are_arbitrary(labels):
             return column.replace([(column.holds([code]), label) for code, label in labels.items()])
         return evolve(column, labels=labels)
+
+    def is_ordered(self, name: str) -> bool:
+        """Whether the file or frame says that a column's levels have an order."""
+        return name_key(name) in self.notes.ordinal or bool(getattr(self.raw(name).dtype, "ordered", False))
 
     def order(self, name: str) -> list[Any]:
         """The levels that the file or frame declares, used or not, in their order."""
