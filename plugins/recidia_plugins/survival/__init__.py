@@ -37,4 +37,11 @@ def recidia_models() -> list[ModelSpec]:
             reference="Ishwaran, Kogalur, Blackstone and Lauer (2008)",
             default_for={"survival": range(200, sys.maxsize)},
         ),
+        _model(
+            "deepsurv",
+            "deepsurv:DeepSurv",
+            "Neural network with proportional hazards",
+            requires="torch",
+            reference="Katzman and others (2018)",
+        ),
     ]

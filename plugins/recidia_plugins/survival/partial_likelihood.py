@@ -101,8 +101,7 @@ def derivatives(sets: RiskSets, rows: Array, beta: Array) -> tuple[float, Array,
     hazard, steps, means, log_likelihood = sets.sweep(rows, rows @ beta)
     expected = hazard * sets.exposure(steps)
     information = _gram(rows, expected) - _gram(means, sets.tie_weight)
-    expected[sets.events] -= sets.event_weight
-    return log_likelihood, -(expected @ rows), information
+    return log_likelihood, sets.residuals(expected) @ rows, information
 
 
 def _newton(

@@ -57,6 +57,12 @@ class RiskSets:
         """For each row, the sum of `steps` over the events at which it was at risk."""
         return _exposure(np.ascontiguousarray(steps), self.events, self._ties, len(self.order))
 
+    def residuals(self, expected: Array) -> Array:
+        """Observed less expected events for each row: the log-likelihood's slope in that row's score."""
+        residuals = -expected
+        residuals[self.events] += self.event_weight
+        return residuals
+
     def baseline_hazard(self, score: Array) -> Array:
         """Efron's cumulative hazard at `times` for a score of 0. `score` is in the original order."""
         steps = self.sweep(np.empty((len(score), 0)), score[self.order])[1]
