@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from recidia.components.factory import encoder, explainer, metric, model
     from recidia.data.dataset import Dataset
     from recidia.data.settings import Features, Outcome
-    from recidia.evaluation.experiment import Experiment
     from recidia.evaluation.splits import Validation
+    from recidia.experiment import Experiment
     from recidia.result import Result
     from recidia.saving.saved_model import SavedModel, load
     from recidia.study import Study
@@ -50,7 +50,7 @@ __all__ = [
 # Imported on first use, so that listing plugins and `--help` load no numeric library.
 _LAZY = {
     "Dataset": "data.dataset",
-    "Experiment": "evaluation.experiment",
+    "Experiment": "experiment",
     "Features": "data.settings",
     "Outcome": "data.settings",
     "Result": "result",

@@ -14,8 +14,8 @@ from cattrs.gen import make_dict_structure_fn, override
 from recidia.data.dataset import Dataset
 from recidia.data.settings import NAME, Features, Options, Outcome
 from recidia.errors import RecidiaError, suggest
-from recidia.evaluation.experiment import Experiment
 from recidia.evaluation.splits import Validation
+from recidia.experiment import Experiment
 
 _MAX_BYTES = 5_000_000
 _WORDS = {

@@ -2,13 +2,14 @@
 
 import os
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from recidia import __version__
-from recidia.cli.output import complain, say, say_findings
+from recidia.cli.output import check_writable, complain, say, say_findings
 from recidia.errors import RecidiaError, cause_of
 
 app = typer.Typer(
@@ -58,17 +59,20 @@ def init(
     ] = None,
     time: Annotated[str | None, typer.Option(help="The column with the time of the event.")] = None,
     positive: Annotated[list[str] | None, typer.Option(help="The value that means the event.")] = None,
+    sheet: Annotated[str | None, typer.Option(help="The sheet of a workbook.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="A text file's encoding, if unusual.")] = None,
     out: Annotated[Path, typer.Option(help="The study file to write.")] = Path("study.toml"),
     force: Force = False,
 ) -> None:
     """Draft a commented study file for a data file."""
-    from recidia.cli.output import check_writable
     from recidia.data.draft import draft_study
     from recidia.files import write_text
 
     check_writable(out, force, inputs=[data])
+    events, positives = _one_or_all(event), _one_or_all(positive)
     write_text(
-        out, draft_study(data, out, event=_one_or_all(event), time=time, positive=_one_or_all(positive))
+        out,
+        draft_study(data, out, event=events, time=time, positive=positives, sheet=sheet, encoding=encoding),
     )
     first = "Read its comments" if event else "Name the outcome in it"
     say(f"Wrote {out}. {first}, then give it to `recidia run`.")
@@ -112,7 +116,6 @@ def predict(
     force: Force = False,
 ) -> None:
     """Score new people with a saved model."""
-    from recidia.cli.output import check_writable
     from recidia.saving.saved_model import load
 
     check_writable(out, force, inputs=[model, data])
@@ -164,7 +167,9 @@ def new(
 def main() -> None:
     """Errors end as one message. RECIDIA_DEBUG=1 shows the traceback."""
     try:
-        app()
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}", "yellow")
+            app()
     except Exception as error:
         if os.environ.get("RECIDIA_DEBUG"):
             raise

@@ -11,8 +11,8 @@ from attrs import asdict
 from recidia.cli.output import progress_bar, say, say_table
 from recidia.data.dataset import Dataset
 from recidia.errors import RecidiaError
-from recidia.evaluation.experiment import Experiment
 from recidia.evaluation.scoring import ranking_measure
+from recidia.experiment import Experiment
 from recidia.files import atomic
 from recidia.provenance import versions
 from recidia.registry import default_registry

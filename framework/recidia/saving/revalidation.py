@@ -9,10 +9,10 @@ from recidia.errors import RecidiaError
 from recidia.evaluation.candidates import BASELINE, Candidate
 from recidia.evaluation.choices import Choice, choices_of
 from recidia.evaluation.evaluation import Evaluation
-from recidia.evaluation.experiment import Experiment
 from recidia.evaluation.settings import Threshold
 from recidia.evaluation.splits import Split
 from recidia.evaluation.tasks import Done
+from recidia.experiment import Experiment
 from recidia.registry import default_registry
 from recidia.result import Result
 from recidia.saving.population import Newcomers
