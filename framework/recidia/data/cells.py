@@ -62,6 +62,10 @@ def read_cells(values: pd.Series, decimal: str | None, spared: Collection[str]) 
     """`spared` are the markers of a missing value that the study uses as levels."""
     if values.dtype.kind in "biuf":
         numbers = values.to_numpy(dtype=float, na_value=np.nan)
+        if values.dtype.kind == "f" and values.dtype.itemsize == 4:
+            # Stata's single-precision 0.1 must equal the 0.1 of a condition or a scale.
+            short = numbers.round(4)
+            numbers = np.where(short.astype(np.float32) == numbers, short, numbers)
         if values.dtype.kind == "f" or not (abs(numbers) >= _EXACT).any():
             return Cells.of_numbers(numbers)
     elif values.dtype.kind == "m":

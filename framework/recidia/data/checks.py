@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from recidia.components.levels import level_key
 from recidia.data.conditions import columns_named, parse
 from recidia.data.schema import Schema
-from recidia.data.table import name_key
 from recidia.errors import RecidiaError, listed
 
 
@@ -27,13 +26,13 @@ def named_columns(schema: Schema) -> Iterator[tuple[str, str]]:
 def check_settings(schema: Schema) -> None:
     """Refuse settings that contradict each other."""
     outcome, features, options = schema.outcome, schema.features, schema.options
-    own = {name_key(name) for name in outcome.columns}
-    if leaking := [name for name in features.names if name_key(name) in own]:
+    own = set(outcome.columns)
+    if leaking := [name for name in features.names if name in own]:
         raise RecidiaError(
             f"{listed(leaking)} is part of the outcome, so as a feature it would give the outcome away. "
             "Remove it from the features."
         )
-    if options.id is not None and name_key(options.id) in map(name_key, (*features.names, *outcome.columns)):
+    if options.id in (*features.names, *own):
         raise RecidiaError(
             f"{options.id!r} is the id, so it cannot be a feature or part of the outcome. Remove it."
         )

@@ -83,7 +83,7 @@ class Column:
         if not len(used):
             return numbers
         words = self.cells.words.take(used)
-        read = dressed_numbers(words, self.decimal, bool((numbers % 1 > 0).any()), self.name)
+        read = dressed_numbers(words, self.decimal, numbers, self.name)
         unread = np.flatnonzero(np.isnan(read))
         if len(unread) <= MAX_LEVELS:
             codes = {level_key(label): as_number(code) for code, label in (self.labels or TRUTH).items()}
@@ -108,10 +108,12 @@ class Column:
         """Days since 1970, with NaN for blanks and for text that is no date."""
         codes, distinct = pd.factorize(self.cells.numbers)
         numbers = pa.array([cell_text(n) if 1e7 <= n < 1e8 else "" for n in distinct.tolist()], pa.string())
-        text = pa.concat_arrays([numbers, self.cells.words.take(self._used)])
+        # The dates of rows that were left out also help to settle the order of day and month.
+        used = np.arange(len(self.cells.words)) if self.day_first is None else self._used
+        text = pa.concat_arrays([numbers, self.cells.words.take(used)])
         days = read_dates(text, self.day_first, f"the column {self.name!r}")
         by_word = np.full(len(self.cells.words), np.nan)
-        by_word[self._used] = days[len(distinct) :]
+        by_word[used] = days[len(distinct) :]
         by_number = np.append(days[: len(distinct)], np.nan)
         return np.where(codes >= 0, by_number[codes], self.cells.by_word(by_word, np.nan))
 
@@ -126,7 +128,7 @@ class Column:
         self.refuse(
             np.isnan(days) & ~self.blank,
             "should hold dates, but has",
-            f"Write dates as 2020-12-31, or list these under the column's name in `missing`. {advice}",
+            f"Write dates as 2020-12-31 and not as counts of days, or list these under the column's name in `missing`. {advice}",
         )
         return days
 

@@ -14,17 +14,15 @@ from attrs import asdict, evolve
 
 from recidia.components.arrays import Array
 from recidia.components.levels import distinct_levels, level_key
-from recidia.data.checks import check_settings, named_columns
+from recidia.data.checks import check_settings
 from recidia.data.column import Column
 from recidia.data.groups import group_labels, reference_first
 from recidia.data.outcomes import read_outcomes, settle_horizons
-from recidia.data.reading import read_table
 from recidia.data.review import review
 from recidia.data.schema import Schema
 from recidia.data.selection import Selector
 from recidia.data.settings import Features, Options, Outcome
-from recidia.data.source import Log, Source
-from recidia.data.table import Table
+from recidia.data.source import Log, open_source
 from recidia.errors import RecidiaError
 
 
@@ -104,7 +102,7 @@ class Dataset:
         self.outcome, self.features, self.simulated = schema.outcome, schema.features, options.simulated
         self.feature_sets = {name: list(columns) for name, columns in schema.features.sets.items()}
         self.path = Path(given).expanduser().absolute() if isinstance(given, str | PathLike) else None
-        self._source = _open(given, schema, first_use)
+        self._source = open_source(given, schema, is_later=not first_use)
         self._levels = dict(schema.levels)
 
         outcomes = read_outcomes(self._source, self._rows_meeting(options.where, log), log)
@@ -172,8 +170,10 @@ class Dataset:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of the settings and of every cell, since candidates may ask for any column."""
-        schema = self._source.schema
-        digest = hashlib.sha256(json.dumps([asdict(schema), asdict(self._source.table.notes)]).encode())
+        schema, levels = self._source.schema, [self._levels.get(name) for name in self.features.names]
+        digest = hashlib.sha256(
+            json.dumps([asdict(schema), asdict(self._source.table.notes), levels]).encode()
+        )
         self._source.table.add_to(digest)
         return digest.hexdigest()
 
@@ -224,24 +224,6 @@ class Dataset:
                 codes = np.unique(column.numbers()[~column.blank])
                 order = distinct_levels(column.labels.get(level_key(code), code) for code in codes)
             self._levels[name] = order
-
-
-def _open(given: Any, schema: Schema, first_use: bool) -> Source:
-    """Read the rows, and check that every column that the settings name is there."""
-    options, needed = schema.options, dict(named_columns(schema))
-    if isinstance(given, str | PathLike):
-        table = read_table(given, needed, options)
-    else:
-        table = Table.of(given, options.decimal)
-        table = evolve(table, frame=table.frame.copy())  # later changes to the user's frame must not reach it
-    if not len(table):
-        raise RecidiaError("The data have no rows.")
-    if first_use:
-        needed |= dict.fromkeys(options.recode, "recode")
-        needed |= dict.fromkeys(options.missing if isinstance(options.missing, dict) else (), "missing")
-    for name, setting in needed.items():
-        table.require(name, setting)
-    return Source(table, schema, is_later=not first_use)
 
 
 def _persons(ids: pd.Series) -> Array | None:

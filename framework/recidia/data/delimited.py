@@ -71,13 +71,16 @@ def _layout(path: Path, wanted: Collection[str], encoding: str, decimal: str | N
         raise RecidiaError(f"{path.name} holds no table. It needs a header, and a row for each record.")
     _, delimiter, header, lines_above, below = max(choices, key=lambda choice: choice[0])
     check_width(extent(header))
-    if decimal is None and delimiter != ",":
-        shown = marks_shown(pa.array([cell.strip() for row in below for cell in row], pa.string()))
-        decimal = max(shown, key=shown.__getitem__) if any(shown.values()) else None
     width = max(len(row) for row in [header, *below[:1]])
-    return _Layout(
-        encoding, delimiter, header, width, lines_above, decimal or ("." if delimiter == "," else None)
-    )
+    return _Layout(encoding, delimiter, header, width, lines_above, decimal or _decimal(below, delimiter))
+
+
+def _decimal(rows: list[list[str]], delimiter: str) -> str | None:
+    """The file's decimal mark, or None if each column must show its own."""
+    shown = marks_shown(pa.array([cell.strip() for row in rows for cell in row], pa.string()))
+    if shown[","] > shown["."]:
+        return None if delimiter == "," else ","
+    return "." if shown["."] or delimiter == "," else None
 
 
 def _may_hide_rows(cells: pa.Array, layout: _Layout) -> bool:

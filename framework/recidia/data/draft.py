@@ -18,11 +18,13 @@ from recidia.audit.giveaway import giveaways
 from recidia.components.levels import plain_level
 from recidia.data.guessing import Guess, guess, guess_id, is_group, sounds_later
 from recidia.data.outcomes import read_outcomes, settle_horizons
+from recidia.data.periods import still_at_risk
 from recidia.data.reading import read_table
 from recidia.data.schema import Schema
+from recidia.data.selection import Selector
 from recidia.data.settings import Features, Options, Outcome
 from recidia.data.source import Log, Source
-from recidia.data.table import Table, name_key
+from recidia.data.table import Table
 from recidia.errors import RecidiaError, RecidiaWarning
 
 _OPENING = """\
@@ -63,7 +65,7 @@ def draft_study(
     table = read_table(data_path, own, options)
     for name in own:
         table.require(name)
-    guesses = [guess(table, name) for name in table.names if name not in map(name_key, own)]
+    guesses = [guess(table, name) for name in table.names if name not in map(table.spelling, own)]
     id_name = guess_id(table, guesses)
     guesses = [entry for entry in guesses if entry.name != id_name]
     flags = outcome.flags if outcome else ()
@@ -72,10 +74,10 @@ def draft_study(
         for entry in guesses
         if sounds_later(entry.name, flags)
     }
-    problem = ""
+    problem, where = "", list[str]()
     if outcome:
         try:
-            outcome, found = _try_outcome(table, outcome, guesses)
+            outcome, where, found = _try_outcome(table, outcome, guesses)
             later |= found
         except RecidiaError as error:
             problem = f"The draft will not run yet. {error}"
@@ -90,7 +92,7 @@ def draft_study(
     data = {"path": _relative(Path(data_path), Path(study_path)), "sheet": sheet, "encoding": encoding}
     lines = [
         _OPENING,
-        *_data_lines(data, id_name, guesses),
+        *_data_lines(data, id_name, where, guesses),
         *_outcome_lines(outcome, problem, [entry for entry in guesses if entry.name in later]),
         *_feature_lines(guesses, later),
         _CLOSING,
@@ -98,8 +100,10 @@ def draft_study(
     return "\n".join(lines)
 
 
-def _try_outcome(table: Table, outcome: Outcome, guesses: Sequence[Guess]) -> tuple[Outcome, dict[str, str]]:
-    """The outcome with its horizons, and the reason why each suspect feature seems to give it away."""
+def _try_outcome(
+    table: Table, outcome: Outcome, guesses: Sequence[Guess]
+) -> tuple[Outcome, list[str], dict[str, str]]:
+    """The outcome with its horizons, the conditions that it needs, and why some features seem to give it away."""
     usable = [entry for entry in guesses if entry.kind != "unused"]
     features = Features(
         numeric=[entry.name for entry in usable if entry.kind == "numeric"],
@@ -109,11 +113,15 @@ def _try_outcome(table: Table, outcome: Outcome, guesses: Sequence[Guess]) -> tu
     schema = Schema(outcome, features, Options(missing={entry.name: entry.missing for entry in usable}))
     source = Source(table, schema)
     outcomes = read_outcomes(source, np.arange(len(table)), Log())
+    where, rows = still_at_risk(source, outcomes.rows, outcomes.observed.event), outcomes.rows
+    for condition in where:
+        rows = rows[Selector(source.column, {}, strict=False).select(condition, rows)]
+    outcomes = read_outcomes(source, rows, Log()) if where else outcomes
     horizons = settle_horizons(outcomes.observed, outcome, Log())
     X = pd.DataFrame({name: schema.typed(source.column(name).take(outcomes.rows)) for name in features.names})
     found = giveaways(X, *outcomes.observed.at(horizons[-1] if horizons else None))
     reasons = {item.column: f"it looks recorded after the outcome: {item.reason}" for item in found}
-    return evolve(outcome, horizons=horizons), reasons
+    return evolve(outcome, horizons=horizons), where, reasons
 
 
 def _relative(data: Path, study: Path) -> str:
@@ -146,7 +154,7 @@ def _paragraph(text: str) -> list[str]:
 
 
 def _data_lines(
-    data: Mapping[str, str | None], id_name: str | None, guesses: Sequence[Guess]
+    data: Mapping[str, str | None], id_name: str | None, where: list[str], guesses: Sequence[Guess]
 ) -> Iterator[str]:
     yield "[data]"
     yield from (f"{key} = {_toml(value)}" for key, value in data.items() if value)
@@ -154,7 +162,10 @@ def _data_lines(
     yield f"id = {_toml(id_name)}  {why}" if id_name else f'# id = "..."  {why}'
     groups = [entry.name for entry in guesses if is_group(entry)]
     yield f"{'' if groups else '# '}groups = {_toml(groups or ['...'])}  # for whom errors are compared"
-    yield '# where = ["age >= 18"]  # conditions that every row of the cohort meets'
+    if where:
+        yield f"where = {_toml(where)}  # those still at risk: the others had the event in an earlier period"
+    else:
+        yield '# where = ["age >= 18"]  # conditions that every row of the cohort meets'
     if coded := [entry for entry in guesses if entry.missing]:
         yield "\n[data.missing]  # These look like codes for a missing value. Delete any that is real."
         yield from (f"{_toml(entry.name)} = {_levels(entry.missing)}" for entry in coded)

@@ -42,6 +42,10 @@ def read_status(column: Column, outcome: Outcome) -> Array:
 def _meanings(column: Column, levels: list[Any], outcome: Outcome, has_positive: bool) -> list[int]:
     """Infer the values that the outcome does not declare."""
     said = [_plain_meaning(level_key(level)) for level in levels]
+    if set(said) == {BLANK}:  # labels that are plainly yes or no count before their codes: No may be coded 1
+        codes = {level_key(label): code for code, label in column.labels.items()}
+        by_code = [_plain_meaning(codes.get(level_key(level), "")) for level in levels]
+        said = said if outcome.positive or outcome.negative else by_code
     if not outcome.positive:
         if BLANK not in said and not _is_reversed(column, outcome.negative, YES):
             return said
@@ -68,7 +72,6 @@ def _meanings(column: Column, levels: list[Any], outcome: Outcome, has_positive:
 
 
 def _plain_meaning(key: str) -> int:
-    """Of a labelled value, only the label counts: a 1 may be labelled No, or Completed."""
     return YES if key in YES_WORDS else NO if key in NO_WORDS else BLANK
 
 

@@ -14,7 +14,7 @@ def extent(row: Sequence[str]) -> int:
 
 
 def names_found(row: Sequence[str], wanted: Collection[str]) -> int:
-    return len(set(map(name_key, wanted)).intersection(map(name_key, row))) if wanted else 0
+    return len({name_key(name).casefold() for name in wanted} & {name_key(cell).casefold() for cell in row})
 
 
 def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:

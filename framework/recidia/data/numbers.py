@@ -44,15 +44,15 @@ def plain_numbers(text: pa.Array, decimal: str | None) -> Array:
     return _cast(text, chosen, decimal or ".")
 
 
-def dressed_numbers(text: pa.Array, decimal: str | None, has_fractions: bool, name: str) -> Array:
+def dressed_numbers(text: pa.Array, decimal: str | None, others: Array, name: str) -> Array:
     """Read thousands separators, currency signs and percentages too. What is no number gives NaN.
 
-    `has_fractions` says that the column's bare numbers have already used `decimal`.
+    `others` are the column's bare numbers, with which these must agree.
     """
     percent = _matches(text, "%$")
     bare = pc.replace_substring_regex(pc.replace_substring(text, "−", "-"), r"\s*[$€£]\s*|\s*%$", "")
     shown = [mark for mark, count in marks_shown(bare).items() if count]
-    mark = (decimal or ".") if has_fractions else shown[0] if len(shown) == 1 else decimal
+    mark = (decimal or ".") if (others % 1 > 0).any() else shown[0] if len(shown) == 1 else decimal
     if mark is None and (unclear := text.filter(_matches(bare, _EITHER))):
         raise RecidiaError(
             f"In the column {name!r}, {unclear[0].as_py()!r} could hold a decimal mark or a thousands separator. "
@@ -60,4 +60,6 @@ def dressed_numbers(text: pa.Array, decimal: str | None, has_fractions: bool, na
         )
     mark = mark or "."
     digits = pc.replace_substring_regex(bare, rf"[^\d{mark}eE+-]", "")
-    return _cast(digits, _matches(bare, _grouped(mark)), mark) / np.where(percent, 100, 1)
+    numbers = _cast(digits, _matches(bare, _grouped(mark)), mark)
+    is_mixed = (abs(others) > 0).any() or (abs(numbers[~percent]) > 0).any()
+    return np.where(percent, np.nan if is_mixed else numbers / 100, numbers)

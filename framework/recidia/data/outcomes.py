@@ -44,12 +44,18 @@ def read_outcomes(source: Source, rows: Array, log: Log) -> Outcomes:
         time = np.where(ended.any(axis=1), ended.argmax(axis=1) + 1.0, last_answered)
     elif outcome.time is not None:
         start = None if outcome.start is None else column(outcome.start).dates()
+        if start is not None and np.isnan(start).mean() > MOST_BLANK:
+            raise RecidiaError(
+                f"The `start` {outcome.start!r} is blank in {np.isnan(start).sum():,} of {len(start):,} rows. If these "
+                f'people were never released, add `where = ["`{outcome.start}` is not missing"]`.'
+            )
         time = _durations(column(outcome.time), start, status, outcome)
     log.count("Competing events", (status == COMPETING).sum(), "Counted as free of the event")
     event, known = status == YES, status != BLANK
     if time is not None:
         limit = _follow_up(source, column, start)
         event, time = _follow(status, time, limit, outcome, log)
+        time = time if start is None else np.where(np.isnan(start), np.nan, time)
         _check_times(status, time, column(outcome.flags[0]), outcome, log)
         known &= ~np.isnan(time)
     observed = Observed(event.astype(np.int8), time).take(known)
@@ -119,10 +125,11 @@ def _follow(
         return event, np.where(competing, len(outcome.flags), time)
     if limit is None and not competing.any():
         return event, time
-    if limit is None or np.isnan(np.where(competing, limit, 0)).any():
+    ends_follow_up = competing.sum() > 4 and np.mean((time == limit)[competing]) > 0.9 and np.ndim(limit) > 0
+    if limit is None or ends_follow_up or np.isnan(np.where(competing, limit, 0)).any():
         raise RecidiaError(
             f"{listed(outcome.competing)} is a competing event, so `follow_up` must say for each such person how "
-            "long they would have been observed. Treating them as censored would overstate the risk."
+            "long they would have been observed without it. Treating them as censored would overstate the risk."
         )
     late = event & (time > limit)
     written = (status == NO) & (time > 0)
@@ -135,6 +142,12 @@ def _follow(
             "Check that `time` and `follow_up` have the same unit."
         )
         log.findings.append(Finding("serious", "events_after_follow_up", text))
+    if (shorter := (written & (time < limit)).sum()) > 0.1 * (status == NO).sum():
+        text = (
+            f"{shorter:,} people without the event have a `time` shorter than `follow_up`, which overrides it. "
+            "If their observation really ended then, the risks here are too low: remove `follow_up`."
+        )
+        log.findings.append(Finding("caution", "time_before_follow_up", text))
     event &= ~late
     unlimited = np.where(written, time, np.nan)
     return event, np.where(event, time, np.where(np.isnan(limit), unlimited, limit))
@@ -161,19 +174,21 @@ def _check_times(status: Array, time: Array, flag: Column, outcome: Outcome, log
             f"The time ({source}) is blank for {np.isnan(events).sum():,} of the {len(events):,} events. Leaving "
             "them out would understate the risk. Fill it in, or remove `time` to predict yes or no."
         )
+    if outcome.time == outcome.event and np.mean(time == 0) > MOST_BLANK:
+        raise RecidiaError(f"{source} is 0 for many people. If that means no event, add 0 to `negative`.")
     unknown = np.isnan(time) & (status != BLANK)
     log.count("Left out: blank time", unknown.sum(), source)
-    if unknown.mean() > 0.02:
+    if any(np.isnan(part).sum() > 0.02 * len(part) for part in (free, events)):
         text = (
-            f"{unknown.mean():.0%} of the rows have no time and were left out, which biases the risks unless it "
-            "is missing by chance. For people without the event, give `follow_up`."
+            f"{np.isnan(events).sum():,} people with the event and {np.isnan(free).sum():,} without it have no time "
+            "and were left out, which biases the risks. Fill it in, or for those without, give `follow_up`."
         )
         log.findings.append(Finding("caution", "blank_times", text))
     longest = np.nanmax(time[status != BLANK], initial=0)
     is_code = longest in (99, 999, 9999, 99999, 999999) and longest > 1.5 * time[time < longest].max(
         initial=0
     )
-    if is_code and longest != outcome.follow_up:
+    if is_code and outcome.follow_up is None and outcome.start is None:
         raise RecidiaError(
             f"The time ({source}) is {longest:g} in {name_rows(flag.rows, time == longest)}, far beyond the others, "
             f"which looks like a code. If so, list it under the column's name in `missing`, and give `follow_up`. "

@@ -176,8 +176,6 @@ def _read_statistical(file: Path, options: Options) -> Table:
             if by_code[code].strip() and not any(span["lo"] <= code <= span["hi"] for span in declared)
         }
     single = [name for name, stored in about.readstat_variable_types.items() if stored == "float"]
-    # Stata's 0.1 must equal the 0.1 of a condition or a scale.
-    for name in frame[single].select_dtypes(float):
-        frame[name] = frame[name].astype("float32").astype(str).astype(float)
+    frame = frame.astype(dict.fromkeys(frame[single].select_dtypes(float), "float32"))
     ordinal = [name_key(name) for name, measure in about.variable_measure.items() if measure == "ordinal"]
     return Table(frame, Notes(options.decimal or ".", labels, ordinal))

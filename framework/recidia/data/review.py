@@ -8,6 +8,7 @@ import pandas as pd
 
 from recidia.components.exhibits import Finding
 from recidia.data.codes import missing_codes, no_answers
+from recidia.data.periods import still_at_risk
 from recidia.data.source import Log, Source
 from recidia.errors import RecidiaError, listed
 
@@ -30,7 +31,7 @@ def review(dataset: "Dataset", source: Source, log: Log) -> None:
         raise RecidiaError(f"The features {listed(empty)} are blank for the whole cohort. Remove them.")
     for name, rows in gaps[gaps > len(dataset) / 2].items():
         log.findings.append(mostly_missing(name, 1 - rows / len(dataset)))
-    for check in (_undeclared_codes, _idle_settings, _repeated_rows):
+    for check in (_earlier_events, _undeclared_codes, _idle_settings, _repeated_rows):
         log.findings.extend(check(dataset, source))
 
 
@@ -42,6 +43,16 @@ def mostly_missing(name: str, filled: float) -> Finding:
         f"{name!r} is filled in for only {filled:.0%} of the rows, which hides how well it predicts. "
         f'To study those who have it, add `where = ["`{name}` is not missing"]`.',
     )
+
+
+def _earlier_events(dataset: "Dataset", source: Source) -> Iterator[Finding]:
+    if conditions := still_at_risk(source, dataset.source_rows, dataset.observed.event):
+        text = (
+            f"{dataset.outcome.event!r} is never the event for people who had it in an earlier period, so they "
+            f"count as successes and the rate is too low. To study those still at risk, set `where` to {conditions}, "
+            "or list the flags of all periods in `event`."
+        )
+        yield Finding("serious", "earlier_events", text)
 
 
 def _undeclared_codes(dataset: "Dataset", source: Source) -> Iterator[Finding]:
@@ -85,6 +96,12 @@ def _idle_settings(dataset: "Dataset", source: Source) -> Iterator[Finding]:
 
 def _repeated_rows(dataset: "Dataset", source: Source) -> Iterator[Finding]:
     """Copies of a record, as a join makes them, let a model meet its test rows in training."""
+    if (
+        dataset.persons is not None
+        and pd.Series(dataset.ids)[:1000].astype(str).str.fullmatch(r"\d[.,]\d+E\+\d+").any()
+    ):
+        text = "Some ids look like 1.23E+15: a spreadsheet has rounded them, and merged people. Export them as text."
+        yield Finding("serious", "rounded_ids", text)
     if dataset.ids is not None or dataset.X.shape[1] < 2:
         return
     sample = dataset.X.iloc[:_SAMPLE]

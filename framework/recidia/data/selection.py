@@ -57,6 +57,8 @@ class Selector:
         values = value if sign == "in" else (value,)
         days = [read_date(item, column.day_first, "it") for item in values if isinstance(item, str)]
         if len(days) == len(values) and not np.isnan(days).any() and whole.is_dates():
+            if any(":" in item for item in values):
+                raise RecidiaError("Dates are compared as whole days. Leave out the time of day.")
             return (
                 np.isin(column.dates(), days)
                 if sign == "in"
@@ -72,7 +74,7 @@ class Selector:
         numbers = column.loose_numbers() if abs(number) < 1e15 else None
         if numbers is not None:
             found = found | (numbers == number)
-        is_number = not np.isnan(number) and not np.isnan(column.loose_numbers()).all()
+        is_number = not np.isnan(number) and column.is_numeric()
         declared = [*self.scales.get(column.name, ()), *column.labels.values(), ""]
         if self.strict and not (found.any() or is_number or level_key(value) in map(level_key, declared)):
             some = column.take(np.flatnonzero(~column.blank)[:2000])

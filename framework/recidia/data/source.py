@@ -1,16 +1,21 @@
 """A table read by a schema's rules, with a record of what was done to it."""
 
 from collections.abc import Iterator
+from os import PathLike
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from attrs import define, field
+from attrs import define, evolve, field
 
 from recidia.components.arrays import Array
 from recidia.components.exhibits import Finding
+from recidia.data.checks import named_columns
 from recidia.data.column import Column
+from recidia.data.reading import read_table
 from recidia.data.schema import Schema
 from recidia.data.table import Table
+from recidia.errors import RecidiaError
 
 
 @define(eq=False)
@@ -20,9 +25,11 @@ class Source:
     table: Table
     schema: Schema
     is_later: bool = False  # than the data that the schema was made for
+    spellings: dict[str, str] = field(factory=dict)  # the study's names, by the table's
     cleaned: dict[str, tuple[Column, dict[str, Array]]] = field(factory=dict)
 
     def column(self, name: str) -> Column:
+        name = self.spellings.get(self.table.spelling(name), name)
         if name not in self.cleaned:
             self.cleaned[name] = self.schema.cleaned(self.table, name)
         return self.cleaned[name][0]
@@ -32,6 +39,29 @@ class Source:
         for name, (_, changed) in self.cleaned.items():
             if setting in changed:
                 yield name, int(np.count_nonzero(changed[setting][rows]))
+
+
+def open_source(given: Any, schema: Schema, is_later: bool) -> Source:
+    """Read the rows, and check that every column that the settings name is there."""
+    options, needed = schema.options, dict(named_columns(schema))
+    if isinstance(given, str | PathLike):
+        table = read_table(given, needed, options)
+    else:
+        table = Table.of(given, options.decimal)
+        table = evolve(table, frame=table.frame.copy())  # later changes to the user's frame must not reach it
+    if not len(table):
+        raise RecidiaError("The data have no rows.")
+    if not is_later:
+        needed |= dict.fromkeys(options.recode, "recode")
+        needed |= dict.fromkeys(options.missing if isinstance(options.missing, dict) else (), "missing")
+    if schema.outcome.follow_up in schema.outcome.columns and schema.outcome.follow_up in table:
+        needed[schema.outcome.follow_up] = "follow_up"
+    spellings: dict[str, str] = {}
+    for name, setting in needed.items():
+        table.require(name, setting)
+        if (other := spellings.setdefault(table.spelling(name), name)) != name:
+            raise RecidiaError(f"{other!r} and {name!r} are the same column. Spell it in one way.")
+    return Source(table, schema, is_later, spellings)
 
 
 @define

@@ -30,6 +30,7 @@ class Notes:
     decimal: str | None = "."
     labels: Mapping[str, Mapping[str, str]] = field(factory=dict)
     ordinal: Collection[str] = ()
+    from_file: bool = True
 
     def __deepcopy__(self, memo: Any) -> "Notes":
         return self  # pandas copies `attrs` with every operation
@@ -50,7 +51,7 @@ class Table:
         """Wrap a user's frame, or one from `part`."""
         if not isinstance(frame, pd.DataFrame):
             raise RecidiaError(f"The data must be a pandas frame or a path, not {type(frame).__name__}.")
-        return cls(frame, frame.attrs.get("recidia", Notes(decimal or ".")))
+        return cls(frame, frame.attrs.get("recidia", Notes(decimal or ".", from_file=False)))
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
@@ -63,8 +64,16 @@ class Table:
     def names(self) -> list[str]:
         return list(self._positions)
 
+    def spelling(self, name: str) -> str:
+        """A name as the table has it. In a file the case may differ, since SAS and databases change it."""
+        key = name_key(name)
+        if key in self._positions or not self.notes.from_file:
+            return key
+        alike = [other for other in self._positions if other.casefold() == key.casefold()]
+        return alike[0] if len(alike) == 1 else key
+
     def __contains__(self, name: str) -> bool:
-        return name_key(name) in self._positions or name_key(name) in self.frame.index.names
+        return self.spelling(name) in self._positions or name in self.frame.index.names
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -76,9 +85,9 @@ class Table:
 
     def raw(self, name: str) -> pd.Series:
         self.require(name)
-        if name_key(name) not in self._positions:
-            return self.frame.index.get_level_values(name_key(name)).to_series(index=self.frame.index)
-        first, *others = (self.frame.iloc[:, position] for position in self._positions[name_key(name)])
+        if self.spelling(name) not in self._positions:
+            return self.frame.index.get_level_values(name).to_series(index=self.frame.index)
+        first, *others = (self.frame.iloc[:, position] for position in self._positions[self.spelling(name)])
         if not all(first.equals(other) for other in others):
             raise RecidiaError(
                 f"{len(others) + 1} columns are called {name!r}, and they differ. Rename or remove all but one."
@@ -86,7 +95,7 @@ class Table:
         return first
 
     def labels(self, name: str) -> Mapping[str, str]:
-        return self.notes.labels.get(name_key(name), {})
+        return self.notes.labels.get(self.spelling(name), {})
 
     def text(self, name: str) -> pd.Series:
         """A column as it was written, for ids."""
@@ -115,7 +124,9 @@ class Table:
 
     def is_ordered(self, name: str) -> bool:
         """Whether the file or frame says that a column's levels have an order."""
-        return name_key(name) in self.notes.ordinal or bool(getattr(self.raw(name).dtype, "ordered", False))
+        return self.spelling(name) in self.notes.ordinal or bool(
+            getattr(self.raw(name).dtype, "ordered", False)
+        )
 
     def order(self, name: str) -> list[Any]:
         """The levels that the file or frame declares, used or not, in their order."""
@@ -128,12 +139,14 @@ class Table:
         """Some columns as a frame that carries the notes."""
         columns = {id_name: self.text(id_name)} if id_name and id_name in self else {}
         frame = pd.DataFrame(columns | {name: self.raw(name) for name in names}, self.frame.index, copy=False)
-        frame.attrs["recidia"] = self.notes
+        labels = {name_key(name): self.labels(name) for name in names}
+        frame.attrs["recidia"] = evolve(self.notes, labels=labels)
         return frame
 
     def add_to(self, digest: Any) -> None:
         """Feed every name and cell to a hash."""
-        for name, values in self.frame.items():
+        index = self.frame.index.to_frame().items() if any(self.frame.index.names) else ()
+        for name, values in (*self.frame.items(), *index):
             digest.update(repr((name, str(values.dtype), len(values))).encode())
             if is_arrow_text(values):
                 for chunk in pa.chunked_array(pa.array(values.array)).chunks:
