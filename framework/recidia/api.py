@@ -21,6 +21,7 @@ from recidia.components.inputs import as_frame, as_horizons, as_numbers, as_weig
 from recidia.components.levels import MISSING, UNKNOWN, level_codes, level_key
 from recidia.components.linearity import effective_weights, linearity_p
 from recidia.components.models import Classifier, Model, SurvivalModel, Training, two_classes
+from recidia.components.newton import fit_log_odds
 from recidia.components.observed import Observed, is_survival
 from recidia.components.palette import EVENT, MUTED, NO_EVENT, SERIES
 from recidia.components.predictor import Predicted, Predictor, encoder_output
@@ -68,6 +69,7 @@ __all__ = [
     "encoder_output",
     "effective_weights",
     "fill_unset",
+    "fit_log_odds",
     "fit_model",
     "is_survival",
     "level_codes",

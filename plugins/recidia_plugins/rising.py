@@ -1,9 +1,9 @@
 """Calibration that keeps a score's direction."""
 
 import numpy as np
-from scipy.special import erfcx, expit
+from scipy.special import erfcx
 
-from recidia.api import Array
+from recidia.api import Array, fit_log_odds
 
 
 def kept_positive(estimate: float, sd: float) -> float:
@@ -24,7 +24,7 @@ def rising_line(
     soft = np.where(event, (events + 1) / (events + 2), 1 / (others + 2))
     centre = np.average(scores, weights=weight)
     columns = np.column_stack([np.ones(len(scores)), (scores - centre) * typical_slope])
-    line, information = _newton(columns, 0.0, soft, weight, np.diag([0.0, 1.0]))
+    line, information = fit_log_odds(columns, weight * soft, weight, np.array([0.0, 1.0]))
     sd = np.sqrt(np.linalg.inv(information)[1, 1])
     slope = kept_positive(line[1], sd) * typical_slope
     return level(slope * scores, event, weight), slope, float(line[1] / sd)
@@ -34,28 +34,5 @@ def level(log_odds: Array, event: Array, weight: Array | None) -> float:
     """What to add to `log_odds` so that the mean risk is the event rate."""
     weight = np.ones(len(event)) if weight is None else weight
     centre = np.average(log_odds, weights=weight)
-    shift, _ = _newton(np.ones((len(event), 1)), log_odds - centre, event, weight, np.zeros((1, 1)))
+    shift, _ = fit_log_odds(np.ones((len(event), 1)), weight * event, weight, np.zeros(1), log_odds - centre)
     return float(shift[0] - centre)
-
-
-def _newton(
-    columns: Array, offset: Array | float, target: Array, weight: Array, prior: Array
-) -> tuple[Array, Array]:
-    """The coefficients of a small logistic regression, and their information."""
-
-    def loss(at: Array) -> float:
-        log_odds = columns @ at + offset
-        return float(weight @ (np.logaddexp(0, log_odds) - target * log_odds) + at @ prior @ at / 2)
-
-    at = np.zeros(len(prior))
-    lowest = loss(at)
-    for _ in range(100):
-        risk = expit(columns @ at + offset)
-        information = (columns.T * (weight * (risk * (1 - risk) + 1e-12))) @ columns + prior
-        step = np.linalg.solve(information, (weight * (target - risk)) @ columns - prior @ at)
-        while (reached := loss(at + step)) > lowest * (1 + 1e-12):
-            step /= 2
-        at, lowest = at + step, reached
-        if np.abs(step).max() < 1e-7:
-            break
-    return at, information

@@ -4,8 +4,10 @@ from math import erfc, sqrt
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from recidia.components.arrays import Array
+from recidia.components.newton import fit_log_odds
 
 
 def effective_weights(labels: Array, weights: Array) -> Array:
@@ -46,7 +48,7 @@ def linearity_p(values: Any, labels: Any, weights: Any = None) -> float:
     counts = events + others
     centred = distinct - np.average(distinct, weights=counts)
     line = np.vander(centred / np.sqrt(np.average(centred**2, weights=counts)), 2)
-    risk = _fitted_risk(line, events, counts)
+    risk = expit(line @ fit_log_odds(line, events, counts, np.zeros(2))[0])
     information = counts * risk * (1 - risk)
     root = np.sqrt(information)
     square = line[:, 0] ** 2
@@ -57,22 +59,3 @@ def linearity_p(values: Any, labels: Any, weights: Any = None) -> float:
 
 def _overlap(first: Array, second: Array) -> bool:
     return bool(len(first) and len(second) and first[0] < second[-1] and second[0] < first[-1])
-
-
-def _fitted_risk(line: Array, events: Array, counts: Array) -> Array:
-    """Logistic regression by Newton's method, halving any step that loses likelihood."""
-
-    def loss(log_odds: Array) -> float:
-        return float(counts @ np.logaddexp(0, log_odds) - events @ log_odds)
-
-    log_odds = np.full(len(counts), np.log(events.sum() / (counts - events).sum()))
-    for _ in range(50):
-        risk = np.exp(-np.logaddexp(0, -log_odds))
-        curvature = (line.T * (counts * risk * (1 - risk))) @ line
-        step = line @ np.linalg.lstsq(curvature, (events - counts * risk) @ line)[0]
-        while np.abs(step).max() > 1e-4 and loss(log_odds + step) > loss(log_odds):
-            step /= 2
-        if np.abs(step).max() < 1e-8:
-            break
-        log_odds = log_odds + step
-    return np.asarray(risk)

@@ -38,7 +38,7 @@ class AdaBoost(TreeClassifier):
         booster = AdaBoostClassifier(
             n_estimators=whole("n_estimators", self.n_estimators, default=np.clip(3 * size**0.5, 20, 150)),
             learning_rate=positive(
-                "learning_rate", self.learning_rate, default=min(0.5, 0.06 * size**0.3), most=2
+                "learning_rate", self.learning_rate, default=np.clip(0.1 * size**0.25, 0.25, 0.6), most=2
             ),
             random_state=self.random_state or 0,
         )

@@ -45,7 +45,7 @@ class CatBoost(TreeClassifier):
         booster = CatBoostClassifier(
             iterations=whole("iterations", self.iterations, min(600, 30 * size**0.35)),
             learning_rate=positive(
-                "learning_rate", self.learning_rate, np.clip(0.004 * size**0.25, 0.03, 0.1), most=1
+                "learning_rate", self.learning_rate, np.clip(0.004 * size**0.25, 0.04, 0.1), most=1
             ),
             depth=whole("depth", self.depth, np.clip(1.5 + np.log10(size), 3, 6), most=14),
             l2_leaf_reg=positive("l2_leaf_reg", self.l2_leaf_reg, size**0.5 / 2),

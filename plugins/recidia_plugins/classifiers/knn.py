@@ -20,7 +20,7 @@ class Knn(Classifier):
     Parameters
     ----------
     n_neighbors
-        By default, twice the square root of the number of rows.
+        By default, 2.5 times the square root of the number of rows.
     """
 
     holds_rows = True
@@ -31,7 +31,7 @@ class Knn(Classifier):
     def learn(self, data: Training) -> None:
         rows = len(data.event)
         refuse_above(rows, MAX_ROWS, "knn", "training rows", "`xgboost` or `logistic`")
-        self.n_neighbors_ = min(rows, whole("n_neighbors", self.n_neighbors, default=2 * rows**0.5))
+        self.n_neighbors_ = min(rows, whole("n_neighbors", self.n_neighbors, default=2.5 * rows**0.5))
         self.centre_, self.scale_ = centre_and_scale(data.matrix, data.weight)
         self.rows_ = (data.matrix - self.centre_) / self.scale_
         weight = np.ones(rows) if data.weight is None else data.weight / data.weight.mean()

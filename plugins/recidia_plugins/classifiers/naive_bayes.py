@@ -21,7 +21,7 @@ class NaiveBayes(Classifier):
     ----------
     smoothing
         Each class's variance is blended with the variance over all rows, which counts as so many rows. By
-        default that is 20 and a fifth of the training rows.
+        default that is 50 and a quarter of the training rows, and more for a column with long tails.
     random_state
         Seeds the folds for calibration. None is the same as 0.
     """
@@ -32,9 +32,13 @@ class NaiveBayes(Classifier):
 
     def learn(self, data: Training) -> None:
         rows = len(data.event) if data.weight is None else data.weight.sum()
-        self.smoothing_ = positive("smoothing", self.smoothing, default=20 + rows / 5)
+        smoothing = positive("smoothing", self.smoothing, default=50 + rows / 4)
         self.centre_, self.scale_ = centre_and_scale(data.matrix, data.weight)
         data = evolve(data, matrix=(data.matrix - self.centre_) / self.scale_)
+        # In a rare flag or a long tail, a few rows would set the variances, so the classes share one.
+        squares = data.matrix**2
+        second, fourth = (np.average(power, axis=0, weights=data.weight) for power in (squares, squares**2))
+        self.prior_rows_ = smoothing * np.maximum(1, fourth / np.maximum(second**2, 1e-40) / 2) ** 3
         self.low_, self.high_ = data.matrix.min(axis=0), data.matrix.max(axis=0)
         self.intercept_, slope = cross_calibrated(
             lambda part, matrix: _terms(matrix, self._parabolas(part)).sum(axis=1),
@@ -64,7 +68,7 @@ class NaiveBayes(Classifier):
         overall = fitted.class_prior_ @ (fitted.var_ + (means - fitted.class_prior_ @ means) ** 2)
         varies = overall > 1e-20
         variances = np.where(
-            varies, (rows * fitted.var_ + self.smoothing_ * overall) / (rows + self.smoothing_), 1
+            varies, (rows * fitted.var_ + self.prior_rows_ * overall) / (rows + self.prior_rows_), 1
         )
         by_class = np.stack(
             [-0.5 / variances, means / variances, -(means**2 / variances + np.log(variances)) / 2]

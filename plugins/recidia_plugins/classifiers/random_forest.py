@@ -22,7 +22,7 @@ class RandomForest(TreeClassifier):
     n_estimators
         The number of trees.
     min_samples_leaf
-        By default, a sixth of the square root of the number of rows, and at least 3.
+        By default, it grows with the rows: 5 at 109 and 38 at 18,000.
     max_features
         The share of the columns tried at each split. By default, the square root of their number.
     max_depth
@@ -31,7 +31,7 @@ class RandomForest(TreeClassifier):
 
     def __init__(
         self,
-        n_estimators: int = 150,
+        n_estimators: int = 100,
         min_samples_leaf: int | None = None,
         max_features: float | None = None,
         max_depth: int | None = None,
@@ -49,9 +49,9 @@ class RandomForest(TreeClassifier):
         from sklearn.ensemble import RandomForestClassifier
 
         rows = min(len(inputs), MAX_ROWS_PER_TREE)
-        leaf = whole("min_samples_leaf", self.min_samples_leaf, default=max(3, rows**0.5 / 6))
+        leaf = whole("min_samples_leaf", self.min_samples_leaf, default=max(2, 0.75 * rows**0.4))
         forest = RandomForestClassifier(
-            n_estimators=whole("n_estimators", self.n_estimators, default=150),
+            n_estimators=whole("n_estimators", self.n_estimators, default=100),
             min_samples_leaf=leaf,
             max_features=positive("max_features", self.max_features, default=0, most=1) or "sqrt",
             max_depth=whole("max_depth", self.max_depth, default=MAX_DEPTH),

@@ -27,7 +27,7 @@ class Svm(Classifier):
     Parameters
     ----------
     C
-        The cost of a row on the wrong side of the margin.
+        The cost of a row on the wrong side of the margin: 0.5 by default.
     gamma
         The kernel's inverse squared width. By default, half of one over the columns' total variance.
     random_state
@@ -50,7 +50,7 @@ class Svm(Classifier):
         data = evolve(data, matrix=(data.matrix - self.centre_) / self.scale_)
         variance = np.average(data.matrix**2, axis=0, weights=data.weight).sum()
         self.gamma_ = positive("gamma", self.gamma, default=0.5 / (variance or 1))
-        self.C_ = positive("C", self.C, default=1.0)
+        self.C_ = positive("C", self.C, default=0.5)
         if rows > HOLDOUT_ROWS and np.bincount(data.event).min() >= HOLDOUT_EVENTS:
             train, held = stratified_holdout(data.event, data.groups, HOLDOUT_SHARE, self.random_state or 0)
             machine, rest = self._machine(take(data, train)), take(data, held)

@@ -50,7 +50,7 @@ class XgBoost(TreeClassifier):
             "learning_rate": positive(
                 "learning_rate", self.learning_rate, np.clip(0.006 * size**0.25, 0.05, 0.15), most=1
             ),
-            "max_depth": whole("max_depth", self.max_depth, np.clip(np.log10(size), 2, 5), most=14),
+            "max_depth": whole("max_depth", self.max_depth, np.clip(0.5 + np.log10(size), 2, 6), most=14),
             "min_child_weight": positive("min_child_weight", self.min_child_weight, size**0.5 / 8),
             "reg_lambda": positive("reg_lambda", self.reg_lambda, size**0.5),
             "subsample": positive("subsample", self.subsample, 0.7, most=1),

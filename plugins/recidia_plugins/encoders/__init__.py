@@ -13,7 +13,6 @@ def recidia_encoders() -> list[EncoderSpec]:
             target="recidia_plugins.encoders.plain:Ranks",
             summary="Ordinal levels as ranks, nominal levels as indicators",
             outcomes=_BOTH,
-            default_for=dict.fromkeys(_BOTH, range(10**9)),
         ),
         EncoderSpec(
             name="one_hot",
@@ -28,5 +27,12 @@ def recidia_encoders() -> list[EncoderSpec]:
             outcomes=_BOTH,
             reference="Interpretable Machine Learning to Identify Risk Factors for Recidivism in Intimate "
             "Partner Violence, equation 1",
+        ),
+        EncoderSpec(
+            name="adaptive_target",
+            target="recidia_plugins.encoders.adaptive:AdaptiveTarget",
+            summary="Smoothed event rates where the training rows show a bend, and ranks elsewhere",
+            outcomes=_BOTH,
+            default_for=dict.fromkeys(_BOTH, range(10**9)),
         ),
     ]

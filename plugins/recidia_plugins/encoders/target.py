@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from itertools import islice
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -24,8 +24,7 @@ from recidia.api import (
 )
 from recidia_plugins.encoders.scales import Scale, labelled_positions, positions, scale_of, tally
 
-MANY_NOMINAL_LEVELS = 10
-MANY_ORDINAL_LEVELS = 30
+
 CROSS_FITTING_FOLDS = 5
 
 
@@ -36,6 +35,8 @@ class TargetEncoder(Encoder):
     `chooses` and `ordinal_rates`.
     """
 
+    many_nominal_levels: ClassVar[float] = 10
+    many_ordinal_levels: ClassVar[float] = 30
     levels: Mapping[str, Iterable[Any]] | None
     bins: int | Mapping[str, int] | None
     horizon: float | None
@@ -161,7 +162,7 @@ class TargetEncoder(Encoder):
             if (scale := self._scale(column, values)) is not None:
                 codes[column] = positions(values, scale)
                 scale["events"], scale["counts"] = tally(codes[column], scale["size"], labels, weights)
-                most = MANY_NOMINAL_LEVELS if scale["kind"] == "nominal" else MANY_ORDINAL_LEVELS
+                most = self.many_nominal_levels if scale["kind"] == "nominal" else self.many_ordinal_levels
                 scale["many"] = bool(np.count_nonzero(scale["counts"][:-2]) > most)
                 scale["prior_rows"] = self.prior_rows(scale)
                 self.scales_[column] = scale
