@@ -1,6 +1,7 @@
 """Public names for plugin authors. Import this in a component's module, not in the one with the hooks."""
 
 from recidia.components.arrays import Array
+from recidia.components.bands import Bands, ordered_numbers
 from recidia.components.censoring import (
     NoFollowUpError,
     StepCurve,
@@ -17,7 +18,7 @@ from recidia.components.fitting import fill_unset, fit_model
 from recidia.components.folds import stratified_folds, stratified_holdout
 from recidia.components.forms import Additive, RbfKernel, Trees
 from recidia.components.horizons import AtHorizons
-from recidia.components.inputs import as_frame, as_horizons, as_numbers, as_weights, check_paired
+from recidia.components.inputs import aligned, as_frame, as_horizons, as_numbers, as_weights, check_paired
 from recidia.components.levels import MISSING, UNKNOWN, level_codes, level_key
 from recidia.components.linearity import effective_weights, linearity_p
 from recidia.components.models import Classifier, Model, SurvivalModel, Training, two_classes
@@ -37,6 +38,7 @@ __all__ = [
     "Additive",
     "Array",
     "AtHorizons",
+    "Bands",
     "Classifier",
     "Component",
     "Design",
@@ -58,6 +60,7 @@ __all__ = [
     "SurvivalModel",
     "Training",
     "Trees",
+    "aligned",
     "as_frame",
     "as_horizons",
     "as_numbers",
@@ -76,6 +79,7 @@ __all__ = [
     "level_key",
     "linearity_p",
     "listed",
+    "ordered_numbers",
     "origins",
     "scale_codes",
     "stratified_folds",

@@ -38,6 +38,8 @@ class Spec:
         Where the method is described.
     default_for
         For built-ins: by outcome, the numbers of rows at which a study that names none gets this one.
+    kit_options
+        The options with which the conformance kit builds it, if some are required or the defaults are slow.
     """
 
     kind: ClassVar[str]
@@ -52,6 +54,7 @@ class Spec:
     needs: tuple[str, ...] = field(default=(), converter=_names)
     reference: str = ""
     default_for: Mapping[str, range] = field(factory=dict, hash=False)
+    kit_options: Mapping[str, Any] = field(factory=dict, hash=False)
 
     def missing_packages(self) -> list[str]:
         return [package for package in self.requires if find_spec(package.replace("-", "_")) is None]
