@@ -14,7 +14,10 @@ from recidia.api import (
     Array,
     Design,
     Encoder,
+    Exhibit,
+    Finding,
     Observed,
+    ReportContext,
     as_weights,
     check_paired,
     effective_weights,
@@ -22,8 +25,8 @@ from recidia.api import (
     stratified_folds,
     suggest,
 )
+from recidia_plugins.encoders.exhibits import encoding_exhibits
 from recidia_plugins.encoders.scales import Scale, labelled_positions, positions, scale_of, tally
-
 
 CROSS_FITTING_FOLDS = 5
 
@@ -96,6 +99,9 @@ class TargetEncoder(Encoder):
         """
         self.require_fitted()
         return self.map_of(self.encoded_, encoding="rates")
+
+    def report_items(self, context: ReportContext) -> list[Exhibit | Finding]:
+        return encoding_exhibits(self, context)
 
     def map_of(self, columns: list[str], **fields: str) -> pd.DataFrame:
         """The arrays of `scales_` that `fields` names, as a frame with a row for each level."""

@@ -1,0 +1,210 @@
+"""A blend of other models."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+import recidia as rc
+from recidia.api import (
+    Array,
+    AtHorizons,
+    Component,
+    Design,
+    Exhibit,
+    Finding,
+    Observed,
+    ReportContext,
+    as_horizons,
+    fill_unset,
+    fit_model,
+    stratified_folds,
+)
+from recidia_plugins.general.either import EitherOutcome
+
+DEFAULT_MEMBERS = {"binary": ("logistic", "catboost", "xgboost"), "survival": ("cox", "survival_forest")}
+# With more rows than this, one inner fold gives the weights well enough.
+ONE_FOLD_ROWS = 100_000
+# The pull towards equal weights, as the precision of a normal prior on each.
+_PRIOR_PRECISION = 16.0
+
+
+class Stack(EitherOutcome):
+    """A weighted mean of its members' risks. The weights minimise the Brier score on inner folds.
+
+    Parameters
+    ----------
+    models
+        Registered models: names, `rc.use(...)`, or tables as in a study file. By default `logistic`, `catboost`
+        and `xgboost`, or `cox` and `survival_forest` for a time-to-event outcome.
+    folds
+        The number of inner folds.
+    horizons
+        Where the weights are judged, and where a member that is a classifier is fitted. By default, the
+        quartiles of the event times.
+
+    Attributes
+    ----------
+    members_, weights_
+        The members, refitted on all rows, and their weights, which add up to 1.
+    """
+
+    def __init__(
+        self,
+        models: Sequence[str | Mapping[str, Any] | rc.Use] | None = None,
+        folds: int = 5,
+        horizons: Sequence[float] | None = None,
+        n_jobs: int | None = None,
+        random_state: int | None = None,
+    ) -> None:
+        self.models = models
+        self.folds = folds
+        self.horizons = horizons
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def raw_columns(self) -> list[str]:
+        members = (rc.model(use.name, **use.options) for use in self._uses(()))
+        return list(dict.fromkeys(column for member in members for column in _asked_for(member)))
+
+    def learn(
+        self, frame: pd.DataFrame, observed: Observed, weight: Array | None, groups: Array | None
+    ) -> None:
+        if not (isinstance(self.folds, Integral) and 2 <= self.folds <= 100):
+            raise rc.RecidiaError(f"`folds` must be a whole number from 2 to 100, not {self.folds!r}.")
+        self.horizons_ = None
+        if observed.time is not None:
+            quartiles = np.quantile(observed.time[observed.event > 0], [0.25, 0.5, 0.75])
+            self.horizons_ = np.unique(quartiles if self.horizons is None else as_horizons(self.horizons))
+        uses = self._uses(DEFAULT_MEMBERS[observed.kind])
+        self.labels_, self.raw_ = [use.label for use in uses], self.raw_columns()
+        self.design_ = Design()
+        encoded = self.design_.fit_transform(frame.drop(columns=self.raw_, errors="ignore"))
+
+        def fitted(member: Any, rows: Array) -> Any:
+            given = _input(member, encoded, frame).iloc[rows]
+            extras = (None if part is None else part[rows] for part in (weight, groups))
+            return fit_model(clone(member), given, observed.take(rows).as_y(given.index), *extras)
+
+        members = [self._built(use) for use in uses]
+        self.members_ = [fitted(member, np.arange(len(frame))) for member in members]
+        folds = stratified_folds(observed.event, groups, self.folds, self.random_state or 0)
+        held_out = np.full(
+            (len(members), len(frame), 1 if self.horizons_ is None else len(self.horizons_)), np.nan
+        )
+        for train, held in folds[: 1 if len(frame) > ONE_FOLD_ROWS else None]:
+            if len(held) and self._can_fit(observed.take(train)):
+                with warnings.catch_warnings():
+                    warnings.simplefilter("ignore", rc.RecidiaWarning)  # the fits on all rows have spoken
+                    for risks, member in zip(held_out, members, strict=True):
+                        given = _input(member, encoded, frame).iloc[held]
+                        risks[held] = _risks(fitted(member, train), given, self.horizons_)
+        self._learn_weights(held_out, observed, weight)
+
+    def risks(self, frame: pd.DataFrame, horizons: Array | None) -> Array:
+        encoded = self.design_.transform(frame)
+        parts = zip(self.weights_, self.members_, strict=True)
+        blend = sum(
+            share * _risks(member, _input(member, encoded, frame), horizons)
+            for share, member in parts
+            if share
+        )
+        return np.asarray(np.clip(blend, 0, 1))
+
+    def risk_score(self, frame: pd.DataFrame) -> Array:
+        """The mean risk over the horizons."""
+        return np.asarray(self.risks(frame, self.horizons_).mean(axis=1))
+
+    def report_items(self, context: ReportContext) -> list[Exhibit | Finding]:
+        frame = pd.DataFrame(
+            {"member": self.labels_, "weight": self.weights_, "inner_brier": self.inner_brier_}
+        )
+        caption = (
+            "The blend's risk is this weighted mean of its members' risks. Lower Brier scores are better."
+        )
+        return [Exhibit("stack_weights", "Members of the blend", frame, caption)]
+
+    def _uses(self, default: Sequence[str]) -> list[rc.Use]:
+        if self.models is not None and (
+            isinstance(self.models, str) or not isinstance(self.models, Sequence) or not self.models
+        ):
+            raise rc.RecidiaError(
+                '`models` of `stack` must list its members, as in ["logistic", "catboost"].'
+            )
+        uses = [rc.Use.of(choice) for choice in self.models or default]
+        for use in uses:
+            if use.tune or use.features:
+                raise rc.RecidiaError(
+                    f"The member {use.label} of `stack` cannot have `tune` or `features`. Give them to `stack` itself, "
+                    "or list the member once for each setting."
+                )
+        return uses
+
+    def _built(self, use: rc.Use) -> Any:
+        horizons = None if self.horizons_ is None else self.horizons_.tolist()
+        member = rc.model(use.name, **{"horizons": horizons, **use.options})
+        if horizons is None and not hasattr(member, "predict_proba"):
+            raise rc.RecidiaError(
+                f"The member {use.label} of `stack` predicts when, but the outcome has no time."
+            )
+        fill_unset(
+            member, random_state=self.random_state or 0, n_jobs=self.n_jobs, horizon=horizons and horizons[-1]
+        )
+        return member
+
+    def _can_fit(self, observed: Observed) -> bool:
+        """An inner fold may lack an outcome, or the only person who was followed to the last horizon."""
+        if self.horizons_ is None or observed.time is None:
+            return bool(np.ptp(observed.event))
+        early = observed.event[observed.time <= self.horizons_[0]].any()
+        return bool(early and observed.time.max() >= self.horizons_[-1])
+
+    def _learn_weights(self, held_out: Array, observed: Observed, weight: Array | None) -> None:
+        from scipy.optimize import nnls
+
+        members, scored = len(held_out), ~np.isnan(held_out[0, :, 0])
+        self.weights_, self.inner_brier_ = np.full(members, 1 / members), np.full(members, np.nan)
+        products, total = np.zeros((members, members)), 0.0
+        for place, horizon in enumerate([None] if self.horizons_ is None else self.horizons_):
+            labels, weights = observed.at(horizon, weight)
+            errors = (held_out[:, :, place] - labels)[:, scored]
+            weights = np.ones(scored.sum()) if weights is None else weights[scored]
+            products, total = products + (errors * weights) @ errors.T, total + weights.sum()
+        if total and products.any():
+            self.inner_brier_ = products.diagonal() / total
+            # With weights that add up to 1, the loss and the prior are both quadratic forms. Their minimum on
+            # the simplex points the same way as this non-negative least-squares solution.
+            form = products / total + _PRIOR_PRECISION * self.inner_brier_.mean() / scored.sum() * np.eye(
+                members
+            )
+            root = np.linalg.cholesky(form)
+            shares = nnls(root.T, np.linalg.solve(root, np.ones(members)))[0]
+            self.weights_ = shares / shares.sum()
+
+
+def _asked_for(member: Any) -> list[str]:
+    asker = member.classifier if isinstance(member, AtHorizons) else member
+    return list(asker.raw_columns()) if hasattr(asker, "raw_columns") else []
+
+
+def _input(member: Any, encoded: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
+    if not isinstance(member.classifier if isinstance(member, AtHorizons) else member, Component):
+        # A stranger's model may refuse a name such as `age<25`, or write to its input.
+        encoded = encoded.set_axis([f"x{i}" for i in range(encoded.shape[1])], axis=1).copy()
+    asked = [column for column in _asked_for(member) if column in frame]
+    return encoded.assign(**{column: frame[column] for column in asked}) if asked else encoded
+
+
+def _risks(member: Any, given: pd.DataFrame, horizons: Array | None) -> Array:
+    if horizons is None:
+        return np.asarray(member.predict_proba(given)[:, 1:])
+    if not isinstance(member, AtHorizons) or horizons.max() > member.horizons_[-1]:
+        return np.asarray(member.predict_risk(given, horizons))
+    # A classifier knows its own horizons only. Its risk rises in straight lines between them, from 0.
+    knots = np.append(0, member.horizons_)
+    shares = np.array([np.interp(horizons, knots, unit) for unit in np.eye(len(knots))[1:]])
+    return np.asarray(member.predict_risk(given, member.horizons_) @ shares)
