@@ -55,7 +55,7 @@ class Model(Component):
     def _learn_from(
         self, X: Any, frame: pd.DataFrame, y: Observed, sample_weight: Any, groups: Any
     ) -> Training:
-        weight = as_weights(sample_weight, X if isinstance(X, pd.DataFrame) else frame)
+        weight = as_weights(sample_weight, X if isinstance(X, pd.DataFrame) else frame.index)
         groups = None if groups is None else np.asarray(groups)
         if weight is not None and not weight.all():
             kept = np.flatnonzero(weight)
@@ -81,7 +81,7 @@ class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         frame = self.remember_columns(X)
-        check_paired(X if isinstance(X, pd.DataFrame) else frame, y)
+        check_paired(X if isinstance(X, pd.DataFrame) else frame.index, y)
         if is_survival(y):
             raise RecidiaError(
                 "A classifier needs horizons for a time-to-event outcome: rc.model(name, horizons=[...])."
@@ -122,7 +122,7 @@ class SurvivalModel(Model):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         frame = self.remember_columns(X)
-        check_paired(X if isinstance(X, pd.DataFrame) else frame, y)
+        check_paired(X if isinstance(X, pd.DataFrame) else frame.index, y)
         if not is_survival(y):
             raise RecidiaError("A survival model needs y as a frame with the columns `time` and `event`.")
         self.follow_up_ = float(self._learn_from(X, frame, Observed.of(y), sample_weight, groups).time.max())
