@@ -1,0 +1,174 @@
+"""Shapley values over a cohort, as a figure and as a table of features."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from recidia.api import (
+    MUTED,
+    SERIES,
+    Bands,
+    Evidence,
+    Exhibit,
+    column_kind,
+    linearity_p,
+    listed,
+    ordered_numbers,
+)
+from recidia_plugins.explainers.attribution import CohortValues
+from recidia_plugins.explainers.drawing import clipped
+from recidia_plugins.explainers.subject import some_rows
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+TOP = 20
+_MOST_DOTS = 500
+_MOST_TESTED_CELLS = 3_000_000
+_GREEN = SERIES[2]
+
+
+def shap_figure(
+    before: CohortValues | None, after: CohortValues, encoded: list[str], min_group: int
+) -> Exhibit:
+    """Paper 1's Figure 1. `before` is None where the model had no encoding to compare."""
+    frame = _marks(after, min_group).assign(stage="after encoding" if before else "model")
+    frame["encoded"] = frame["feature"].isin(encoded)
+    frame["rise"] = 0
+    if before:
+        frame["rise"] = before.importance.index.get_indexer(frame["feature"]) + 1 - frame["rank"]
+        plain = _marks(before, min_group).assign(stage="before encoding", encoded=False, rise=0)
+        frame = pd.concat([plain, frame], ignore_index=True)
+    marks = (
+        "Each dot is a person."
+        if min_group == 1
+        else "Each dot is the mean for people with similar values, and its area shows their number."
+    )
+    caption = (
+        f"How far each feature moves the prediction ({after.unit}), the most important first. {marks} "
+        "Red is a high value of the feature, blue a low one, and grey a level with no order or a missing value. "
+        + "A green frame marks an encoded feature. " * bool(encoded)
+        + "An arrow gives the places that a feature rose by. " * bool(before)
+        + f"{after.how} They describe the model, and are no evidence of cause."
+    )
+    return Exhibit(
+        "shap",
+        "What drives the predictions" + ", before and after encoding" * bool(before),
+        frame[["stage", *frame.columns.drop("stage")]],
+        caption,
+        partial(_draw, unit=after.unit, by_person=min_group == 1),
+        f"Shapley values by feature. The most important are {listed(after.importance.index[:3])}.",
+        people="people",
+        rates=("shap",),
+    )
+
+
+def _marks(cohort: CohortValues, min_group: int) -> pd.DataFrame:
+    """A row for each dot. `height` runs from 0 for a feature's lowest values to 1 for its highest."""
+    parts = []
+    for rank, (name, importance) in enumerate(cohort.importance.iloc[:TOP].items(), start=1):
+        cells, values = cohort.X[name], cohort.values[:, cohort.X.columns.get_loc(name)]
+        bands = Bands.of(cells, most=12, least=min_group)
+        codes, ordered = bands.codes(cells), len(bands.edges) + 1
+        heights = np.full(len(bands.labels), np.nan)
+        if bands.kind != "nominal" and ordered > 1:
+            heights[:ordered] = np.linspace(0, 1, ordered)
+        if min_group == 1:
+            shown, people, shap = codes[:_MOST_DOTS], 1, values[:_MOST_DOTS]
+        else:
+            counts = np.bincount(codes)
+            shown = np.flatnonzero(counts >= min_group)
+            people, shap = counts[shown], np.bincount(codes, values)[shown] / counts[shown]
+        dots = {
+            "value": np.array(bands.labels)[shown],
+            "height": heights[shown],
+            "people": people,
+            "shap": shap,
+        }
+        # A feature whose every band is too thin keeps its place in the ranking.
+        part = (
+            pd.DataFrame(dots)
+            if len(shown)
+            else pd.DataFrame({"value": ["any"], "people": 0, "shap": np.nan})
+        )
+        parts.append(part.assign(feature=name, rank=rank, importance=importance))
+    columns = ["feature", "rank", "importance", "value", "height", "people", "shap"]
+    return pd.concat(parts, ignore_index=True).reindex(columns=columns)
+
+
+def _draw(frame: pd.DataFrame, figure: "Figure", unit: str, by_person: bool) -> None:
+    from matplotlib.colors import LinearSegmentedColormap
+
+    colours = LinearSegmentedColormap.from_list("height", [SERIES[0], SERIES[3], "#C1121F"]).with_extremes(
+        bad=MUTED
+    )
+    stages = frame.groupby("stage", sort=False)
+    figure.set_size_inches(2.5 + 4.2 * len(stages), 1.4 + 0.32 * max(frame["rank"].max(), 4))
+    figure.set_layout_engine("constrained")
+    panels = figure.subplots(1, len(stages), sharex=True, squeeze=False)[0]
+    for axes, (stage, dots) in zip(panels, stages, strict=True):
+        spread = np.random.default_rng(0).uniform(-0.28, 0.28, len(dots)) * by_person
+        share = dots["people"] / dots.groupby("feature")["people"].transform("sum").clip(lower=1)
+        drawn = axes.scatter(
+            dots["shap"],
+            dots["rank"] + spread,
+            s=9 if by_person else 14 + 190 * share,
+            c=dots["height"],
+            cmap=colours,
+            vmin=0,
+            vmax=1,
+            plotnonfinite=True,
+            alpha=0.85,
+            linewidths=0 if by_person else 0.5,
+            edgecolors="white",
+            zorder=3,
+        )
+        _label_features(axes, dots.drop_duplicates("feature"))
+        axes.axvline(0, color=MUTED, linewidth=0.8)
+        axes.set_xlabel(f"Shapley value ({unit})", parse_math=False)
+        if len(stages) > 1:
+            axes.set_title(stage.capitalize())
+    bar = figure.colorbar(drawn, ax=panels, aspect=40, ticks=[0, 1])
+    bar.set_ticklabels(["low", "high"])
+    bar.set_label("Feature's value", labelpad=-14)
+
+
+def _label_features(axes: Any, features: pd.DataFrame) -> None:
+    axes.set_yticks(features["rank"], [clipped(name) for name in features["feature"]], parse_math=False)
+    axes.set_ylim(len(features) + 0.7, 0.3)
+    axes.tick_params(axis="y", length=0, pad=6)
+    axes.grid(False)
+    axes.grid(axis="y", color="#DDDDDD", linewidth=0.6)
+    for label, feature in zip(axes.get_yticklabels(), features.itertuples(), strict=True):
+        if feature.encoded:
+            label.set_bbox({"edgecolor": _GREEN, "facecolor": "none", "pad": 2})
+        if feature.rise > 0:
+            place = axes.get_yaxis_transform()
+            axes.text(1.01, feature.rank, f"↑{feature.rise}", transform=place, va="center", color=_GREEN)
+
+
+def feature_table(cohort: CohortValues, evidence: Evidence, horizon: float | None) -> Exhibit:
+    """Paper 1's Table 1."""
+    times = evidence.predictor.horizons
+    labels, weights = evidence.observed.at(times[-1] if horizon is None and times else horizon)
+    tested = some_rows(len(labels), _MOST_TESTED_CELLS / len(cohort.X.columns), evidence.seed)
+    rows = []
+    for rank, (name, importance) in enumerate(cohort.importance.items(), start=1):
+        cells = evidence.X[name].iloc[tested]
+        kind, levels = column_kind(cells)
+        p_value = np.nan
+        if kind != "nominal":
+            numbers = ordered_numbers(cells, levels)
+            p_value = linearity_p(numbers, labels[tested], None if weights is None else weights[tested])
+        linearity = "" if np.isnan(p_value) else "non-linear" if p_value < 0.05 else "linear"
+        rows.append((rank, name, "binary" if cells.nunique() == 2 else kind, importance, linearity, p_value))
+    return Exhibit(
+        "features",
+        "The features, by importance",
+        pd.DataFrame(rows, columns=["rank", "feature", "type", "importance", "linearity", "p_value"]),
+        f"Importance is the mean absolute Shapley value ({cohort.unit}). A link with the outcome is called "
+        f"non-linear where a score test of a quadratic term, on {len(tested):,} rows, gives p < 0.05. One straight "
+        "link in twenty gets that label by chance, and in a small cohort a real bend may be missed.",
+    )

@@ -1,0 +1,220 @@
+"""The `permutation` explainer."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+from sklearn.base import BaseEstimator
+
+from recidia.api import (
+    MUTED,
+    SERIES,
+    Array,
+    Evidence,
+    Exhibit,
+    Finding,
+    HeldOut,
+    Observed,
+    RecidiaError,
+    check_paired,
+    listed,
+)
+from recidia_plugins.explainers.attribution import cohort_values
+from recidia_plugins.explainers.cost import BUDGET, prediction_cost
+from recidia_plugins.explainers.drawing import clipped
+from recidia_plugins.explainers.options import count, one_horizon
+from recidia_plugins.explainers.overview import TOP
+from recidia_plugins.explainers.subject import CELLS_AT_ONCE, Subject, mixed, some_rows
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_ENOUGH_ROWS = 500
+_MOST_ROWS = 10_000
+_FEWEST_ROWS = 50
+_MOST_SPLITS = 10
+
+
+class Permutation(BaseEstimator):  # type: ignore[misc]
+    """How much the Brier score of held-out rows rises when one feature is shuffled among them.
+
+    Parameters
+    ----------
+    horizon
+        For a time-to-event model: the time at which risks are scored. By default the model's last.
+    repeats
+        Shuffles of each feature. The report takes fewer where it is short of time.
+    rows
+        How many held-out rows the report scores. By default, as many as take a second or two.
+    random_state
+        Decides the shuffles.
+    """
+
+    def __init__(
+        self,
+        horizon: float | None = None,
+        repeats: int = 5,
+        rows: int | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.horizon = horizon
+        self.repeats = repeats
+        self.rows = rows
+        self.random_state = random_state
+
+    def explain(
+        self,
+        model: Any,
+        X: Any,
+        y: Any = None,
+        background: Any = None,
+        *,
+        horizon: float | None = None,
+        groups: Any = None,
+    ) -> pd.DataFrame:
+        """feature, importance, low, high: the most important first, with 95% intervals.
+
+        `X` and `y` must be rows that the model was not fitted on. `groups` says which rows are one person.
+        `background` is not used.
+        """
+        if y is None:
+            raise RecidiaError(
+                "Permutation importance needs the held-out rows' outcome: explain(model, X, y)."
+            )
+        check_paired(X, y)
+        subject = Subject.of(model, X)
+        frame, times = subject.frame(X), subject.times(one_horizon(horizon, self.horizon))[-1:]
+        labels, weights = _labelled(subject, y, times)
+        if groups is not None:
+            check_paired(X, groups, "X and groups")
+        random, repeats = np.random.default_rng(self.random_state), count("repeats", self.repeats)
+        rises = _rises(subject, frame, labels, weights, times, subject.columns, repeats, random)
+        return _summary(subject.columns, *rises, weights, groups)
+
+    def report_items(self, evidence: Evidence) -> list[Exhibit | Finding]:
+        subject = Subject.of(evidence.predictor, evidence.X)
+        times = subject.times(one_horizon(self.horizon))[-1:]
+        predictions = BUDGET / prediction_cost(subject, len(evidence.X))
+        features = subject.columns
+        if len(features) > TOP and predictions / len(features) < min(_ENOUGH_ROWS, len(evidence.X)):
+            features = cohort_values(evidence.predictor, evidence).importance.index[:TOP].tolist()
+        each = predictions / (len(features) + 1)
+        wanted = np.clip(each, _FEWEST_ROWS, _MOST_ROWS) if self.rows is None else count("rows", self.rows)
+        splits = _enough_splits(evidence, self.rows or min(wanted, _ENOUGH_ROWS))
+        held = sum(len(split.X) for split in splits)
+        share = min(1, wanted / held)
+        repeats = min(count("repeats", self.repeats), self.repeats if self.rows else max(1, int(each / held)))
+        # Censoring is estimated on all held-out rows together, since one small fold may not reach the horizon.
+        outcomes = [split.observed for split in splits]
+        time = np.concatenate([part.time for part in outcomes if part.time is not None]) if times else None
+        labels, weights = _labelled(
+            subject, Observed(np.concatenate([o.event for o in outcomes]), time), times
+        )
+        random, start, parts = np.random.default_rng(evidence.seed), 0, []
+        for split in splits:
+            rows = some_rows(len(split.X), np.ceil(share * len(split.X)), evidence.seed)
+            fitted, at = Subject.of(split.predictor, split.X), start + rows
+            X = fitted.frame(split.X.iloc[rows])
+            rises = _rises(fitted, X, labels[at], weights[at], times, features, repeats, random)
+            parts.append((*rises, weights[at], at if split.persons is None else split.persons[rows]))
+            start += len(split.X)
+        received, given, weights, persons = (np.concatenate(part) for part in zip(*parts, strict=True))
+        # Nadeau and Bengio's correction: the folds' models share training rows, and train on each other's tests.
+        overlap = len(weights) / (len(evidence.X) - len(splits[0].X)) if len(splits) > 1 else 0
+        frame = _summary(features, received, given, weights, persons, 1 + overlap)
+        caption = (
+            f"The rise in the Brier score{''.join(f' at {time:g}' for time in times)} when one feature is shuffled "
+            f"among {len(weights):,} rows that the model was not fitted on, with 95% intervals. Where an interval "
+            "includes 0, there is no clear sign that the feature helps. Features that carry the same information "
+            "hide each other's importance."
+        )
+        if len(features) < len(subject.columns):
+            caption += f" Only the {TOP} features with the largest Shapley values were shuffled."
+        alt = f"Permutation importance by feature. The most important are {listed(frame['feature'][:3])}."
+        return [Exhibit("permutation", "What the predictions rely on", frame, caption, _draw, alt)]
+
+
+def _labelled(subject: Subject, y: Any, times: list[float]) -> tuple[Array, Array]:
+    classes = getattr(subject.model, "classes_", [])
+    if not isinstance(y, Observed) and np.ndim(y) == 1 and len(classes) == 2 and np.isin(y, classes).all():
+        y = np.asarray(y) == classes[1]
+    observed = Observed.of(y)
+    if times and observed.time is None:
+        raise RecidiaError("A survival model needs y as a frame with the columns `time` and `event`.")
+    labels, weights = observed.at(times[0] if times else None)
+    return labels, np.ones(len(labels)) if weights is None else weights
+
+
+def _enough_splits(evidence: Evidence, rows: float) -> list[HeldOut]:
+    """Each split costs a fit, so none is drawn that is not needed."""
+    splits = []
+    for split in evidence.held_out():
+        splits.append(split)
+        if len(splits) == _MOST_SPLITS or sum(len(drawn.X) for drawn in splits) >= rows:
+            break
+    return splits
+
+
+def _rises(
+    subject: Subject,
+    X: pd.DataFrame,
+    labels: Array,
+    weights: Array,
+    times: list[float],
+    features: list[str],
+    repeats: int,
+    random: np.random.Generator,
+) -> tuple[Array, Array]:
+    """(rows, features) twice: the rise in each row's weighted loss, and the rise that its value caused elsewhere."""
+    rows, columns = len(X), X.columns.get_indexer(features)
+    loss = np.square(subject.risk(X, times)[:, 0] - labels)
+    received, given = np.zeros((2, rows, len(features)))
+    shuffles = np.empty((repeats, rows), dtype=int)
+    for shuffle in shuffles:
+        ring = random.permutation(rows)  # each takes the next one's value, so nobody keeps their own
+        shuffle[ring] = np.roll(ring, 1)
+    trials = [(number, shuffle) for number in range(len(features)) for shuffle in shuffles]
+    at_once = max(1, CELLS_AT_ONCE // X.size)
+    for start in range(0, len(trials), at_once):
+        batch = trials[start : start + at_once]
+        donors = np.tile(np.arange(rows), (X.shape[1], len(batch), 1))
+        for place, (number, shuffle) in enumerate(batch):
+            donors[columns[number], place] = shuffle
+        risks = subject.risk(mixed(X, donors.reshape(X.shape[1], -1)), times).reshape(len(batch), rows)
+        for (number, shuffle), risk in zip(batch, risks, strict=True):
+            rise = weights * (np.square(risk - labels) - loss) / repeats
+            received[:, number] += rise
+            given[shuffle, number] += rise
+    return received, given
+
+
+def _summary(
+    features: list[str], received: Array, given: Array, weights: Array, persons: Any, inflation: float = 1
+) -> pd.DataFrame:
+    """A person sways the mean twice: through their own loss, and through the value that they hand to another."""
+    importance = received.sum(axis=0) / weights.sum()
+    sway = received - weights[:, None] * importance + given - given.mean(axis=0)
+    if persons is not None:
+        sway = pd.DataFrame(sway).groupby(np.asarray(persons)).sum().to_numpy()
+    people = len(sway)
+    if people < 2:
+        raise RecidiaError("Permutation importance needs held-out rows of two people or more.")
+    variance = inflation * np.square(sway).sum(axis=0) * people / (people - 1)
+    margin = stdtrit(people - 1, 0.975) * np.sqrt(variance) / weights.sum()
+    columns = {"importance": importance, "low": importance - margin, "high": importance + margin}
+    frame = pd.DataFrame({"feature": features} | columns)
+    return frame.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
+
+
+def _draw(frame: pd.DataFrame, figure: "Figure") -> None:
+    top = frame.iloc[:TOP]
+    figure.set_size_inches(6.7, 1.2 + 0.28 * max(len(top), 4))
+    figure.set_layout_engine("constrained")
+    axes = figure.subplots()
+    axes.hlines(top.index, top["low"], top["high"], color=SERIES[0])
+    axes.plot(top["importance"], top.index, "o", color=SERIES[0])
+    axes.axvline(0, color=MUTED, linewidth=0.8)
+    axes.set_yticks(top.index, [clipped(name) for name in top["feature"]], parse_math=False)
+    axes.set_ylim(len(top) - 0.4, -0.6)
+    axes.set_xlabel("Rise in Brier score when shuffled")
