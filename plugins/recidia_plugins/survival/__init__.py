@@ -44,4 +44,11 @@ def recidia_models() -> list[ModelSpec]:
             requires="torch",
             reference="Katzman and others (2018)",
         ),
+        _model(
+            "aft",
+            "aft:AcceleratedFailureTime",
+            "Weibull, log-normal or log-logistic regression of the time",
+            "summary",
+            "exact_shap",
+        ),
     ]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from recidia.api import MUTED, SERIES, Array, Exhibit, RecidiaWarning, listed
+from recidia.api import MUTED, SERIES, Array, Exhibit, RecidiaWarning, Training, listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,6 +26,19 @@ def wald_table(terms: list[str], estimate: Array, covariance: Array) -> pd.DataF
     columns = {"estimate": estimate, "sd": sd, "low": estimate - margin, "high": estimate + margin}
     columns |= {"ratio": ratio, "p": 2 * ndtr(-np.abs(estimate / sd))}
     return pd.DataFrame(columns, pd.Index(terms, name="term"))
+
+
+def needs_robust_errors(data: Training) -> bool:
+    """Whether people repeat, or weights are other than counts of rows."""
+    return data.groups is not None or (data.weight is not None and bool((data.weight % 1).any()))
+
+
+def sandwich(covariance: Array, scores: Array, groups: Array | None, penalty: Array) -> Array:
+    """The robust covariance, from each row's share of the gradient. A person's rows are summed first."""
+    if groups is not None:
+        scores = pd.DataFrame(scores).groupby(groups, sort=False).sum().to_numpy()
+    # Without the prior's share, a ridged coefficient would look more certain than the data make it.
+    return np.asarray(covariance @ (scores.T @ scores + np.diag(penalty)) @ covariance)
 
 
 def warn_of_degenerate(terms: list[str], dropped: Array, ridged: Array) -> None:

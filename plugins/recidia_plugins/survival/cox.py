@@ -18,7 +18,12 @@ from recidia.api import (
     check_paired,
     listed,
 )
-from recidia_plugins.survival.coefficients import ratio_exhibit, wald_table, warn_of_degenerate
+from recidia_plugins.survival.coefficients import (
+    needs_robust_errors,
+    ratio_exhibit,
+    wald_table,
+    warn_of_degenerate,
+)
 from recidia_plugins.survival.options import number
 from recidia_plugins.survival.proportional import ProportionalHazards
 
@@ -47,9 +52,9 @@ class Cox(ProportionalHazards):
         fit = fit_cox(sets, data.matrix, number("ridge", self.ridge))
         warn_of_degenerate(self.design_.terms_, fit.dropped, fit.ridged)
         self.coef_, self.centre_, self.log_likelihood_ = fit.coefficients, fit.centre, fit.log_likelihood
-        independent = data.groups is None and (data.weight is None or not (data.weight % 1).any())
+        robust = needs_robust_errors(data)
         self.covariance_ = (
-            fit.covariance if independent else robust_covariance(sets, data.matrix, fit, data.groups)
+            robust_covariance(sets, data.matrix, fit, data.groups) if robust else fit.covariance
         )
         self.times_, self.hazard_ = sets.times, sets.baseline_hazard(self.risk_score(data.matrix))
 

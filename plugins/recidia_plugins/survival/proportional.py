@@ -8,6 +8,7 @@ from recidia.api import Array, StepCurve, SurvivalModel
 class ProportionalHazards(SurvivalModel):
     """`risk_score` is a log-hazard. `learn` sets `times_`, and the cumulative `hazard_` there at a score of 0."""
 
+    score_unit = "log-hazard"
     times_: Array
     hazard_: Array
 

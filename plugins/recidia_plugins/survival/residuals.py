@@ -5,22 +5,20 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from recidia.api import Array, survival_curve
+from recidia_plugins.survival.coefficients import sandwich
 from recidia_plugins.survival.partial_likelihood import CoxFit, RiskSets, standardised
 
 
 def robust_covariance(sets: RiskSets, matrix: Array, fit: CoxFit, groups: Array | None) -> Array:
-    """The sandwich estimate, with each person's score residuals summed first."""
+    """Lin and Wei's estimate, from the score residuals."""
     rows, _, scale, _ = standardised(sets, matrix)
     hazard, steps, means, _ = sets.sweep(rows, rows @ (fit.coefficients * scale))
     residuals = rows * -(hazard * sets.exposure(steps))[:, None]
     residuals[sets.events] += sets.event_weight[:, None] * (rows[sets.events] - sets.tie_means(means))
     for column, mean in enumerate(means.T):
         residuals[:, column] += hazard * sets.exposure(steps * mean)
-    if groups is not None:
-        residuals = pd.DataFrame(residuals).groupby(groups[sets.order], sort=False).sum().to_numpy()
-    # Without the prior's share, a ridged coefficient would look more certain than the data make it.
-    meat = residuals.T @ residuals * np.outer(scale, scale) + np.diag(fit.penalty)
-    return np.asarray(fit.covariance @ meat @ fit.covariance)
+    residuals *= scale
+    return sandwich(fit.covariance, residuals, None if groups is None else groups[sets.order], fit.penalty)
 
 
 def trend_tests(
