@@ -58,6 +58,14 @@ def is_arrow_text(values: pd.Series) -> bool:
     return getattr(values.dtype, "storage", None) == "pyarrow" and pd.api.types.is_string_dtype(values.dtype)
 
 
+def arrow_text(values: pd.Series) -> pa.ChunkedArray:
+    return pa.chunked_array(pa.array(values.array))
+
+
+def _is_exact(numbers: Array) -> bool:
+    return not (np.fmax.reduce(numbers, initial=0) >= _EXACT or np.fmin.reduce(numbers, initial=0) <= -_EXACT)
+
+
 def read_cells(values: pd.Series, decimal: str | None, spared: Collection[str]) -> Cells:
     """`spared` are the markers of a missing value that the study uses as levels."""
     if values.dtype.kind in "biuf":
@@ -66,19 +74,19 @@ def read_cells(values: pd.Series, decimal: str | None, spared: Collection[str]) 
             # Stata's single-precision 0.1 must equal the 0.1 of a condition or a scale.
             short = numbers.round(4)
             numbers = np.where(short.astype(np.float32) == numbers, short, numbers)
-        if values.dtype.kind == "f" or not (abs(numbers) >= _EXACT).any():
+        if values.dtype.kind == "f" or _is_exact(numbers):
             return Cells.of_numbers(numbers)
     elif values.dtype.kind == "m":
         return Cells.of_numbers((values / pd.Timedelta(days=1)).to_numpy(dtype=float, na_value=np.nan))
     elif values.dtype.kind == "M":
         values = values.dt.normalize() if not isinstance(values.dtype, pd.ArrowDtype) else values
     if is_arrow_text(values):
-        text = pa.chunked_array(pa.array(values.array))
+        text = arrow_text(values)
         if decimal == "." and "nan" not in spared:
             with suppress(pa.ArrowInvalid):
                 text[:200].cast(pa.float64())  # fails sooner than the whole column would
                 numbers = text.cast(pa.float64()).to_numpy()
-                if not (abs(numbers) >= _EXACT).any():
+                if _is_exact(numbers):
                     return Cells.of_numbers(numbers)
         encoded = text.dictionary_encode().combine_chunks()
         codes, words = np.asarray(encoded.indices.fill_null(-1)), encoded.dictionary.cast(pa.string())

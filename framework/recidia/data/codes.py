@@ -28,7 +28,9 @@ def missing_codes(numbers: Array) -> list[int]:
     if suspect.all():
         return []
     low, high = distinct[~suspect][[0, -1]]
-    below = suspect & (distinct < 0) & (low >= 0) & ((distinct < -1) | (high > 2))
+    below = suspect & (distinct < 0) & (low >= 0)
+    if low == 0 and -3 <= distinct[0] <= -high:  # a scale around zero
+        below[:] = False
     # Suspects that carry on from the real values, like the 7, 8 and 9 of a rating, are real.
     for value in distinct[suspect & (distinct > high)]:
         high = value if value - high <= max(1, (high - low) / 4) else high

@@ -128,7 +128,7 @@ class Column:
         self.refuse(
             np.isnan(days) & ~self.blank,
             "should hold dates, but has",
-            f"Write dates as 2020-12-31 and not as counts of days, or list these under the column's name in `missing`. {advice}",
+            f"Write dates as 2020-12-31, not as day counts, or list these under the column in `missing`. {advice}",
         )
         return days
 

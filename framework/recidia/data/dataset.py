@@ -18,6 +18,7 @@ from recidia.data.checks import check_settings
 from recidia.data.column import Column
 from recidia.data.groups import group_labels, reference_first
 from recidia.data.outcomes import read_outcomes, settle_horizons
+from recidia.data.persons import person_codes
 from recidia.data.review import review
 from recidia.data.schema import Schema
 from recidia.data.selection import Selector
@@ -124,7 +125,7 @@ class Dataset:
             table = self._source.table
             ids = table.raw(options.id) if self.path is None else table.text(options.id)
             self.ids = ids.iloc[self.source_rows].reset_index(drop=True).rename(options.id)
-            self.persons = _persons(self.ids)
+            self.persons = person_codes(self.ids)
         review(self, self._source, log)
         self.cohort, self.findings = log.frame(), log.findings
 
@@ -224,13 +225,3 @@ class Dataset:
                 codes = np.unique(column.numbers()[~column.blank])
                 order = distinct_levels(column.labels.get(level_key(code), code) for code in codes)
             self._levels[name] = order
-
-
-def _persons(ids: pd.Series) -> Array | None:
-    """A code for each person, if any id repeats. A row with no id is a person of its own."""
-    if ids.dtype.kind not in "iuf":
-        ids = ids.astype("string[pyarrow]").str.strip().replace(["", ".", "NA"], None)
-    codes, distinct = pd.factorize(ids)
-    unnamed = np.flatnonzero(codes < 0)
-    codes[unnamed] = len(distinct) + np.arange(len(unnamed))
-    return codes if len(distinct) + len(unnamed) < len(ids) else None

@@ -3,8 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from recidia.data.table import name_key
-
 HEAD_ROWS = 200
 
 
@@ -13,8 +11,12 @@ def extent(row: Sequence[str]) -> int:
     return next((len(row) - back for back, cell in enumerate(reversed(row)) if cell.strip()), 0)
 
 
+def _keys(names: Collection[str]) -> set[str]:
+    return {" ".join(name.casefold().split()) for name in names}
+
+
 def names_found(row: Sequence[str], wanted: Collection[str]) -> int:
-    return len({name_key(name).casefold() for name in wanted} & {name_key(cell).casefold() for cell in row})
+    return len(_keys(wanted) & _keys(row)) if wanted else 0
 
 
 def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:

@@ -174,8 +174,10 @@ def _check_times(status: Array, time: Array, flag: Column, outcome: Outcome, log
             f"The time ({source}) is blank for {np.isnan(events).sum():,} of the {len(events):,} events. Leaving "
             "them out would understate the risk. Fill it in, or remove `time` to predict yes or no."
         )
-    if outcome.time == outcome.event and np.mean(time == 0) > MOST_BLANK:
-        raise RecidiaError(f"{source} is 0 for many people. If that means no event, add 0 to `negative`.")
+    if outcome.time == outcome.event and outcome.start is None and np.mean(time == 0) > MOST_BLANK:
+        raise RecidiaError(
+            f"{outcome.time!r} is 0 for many people. If that means no event, add 0 to `negative`."
+        )
     unknown = np.isnan(time) & (status != BLANK)
     log.count("Left out: blank time", unknown.sum(), source)
     if any(np.isnan(part).sum() > 0.02 * len(part) for part in (free, events)):

@@ -12,7 +12,7 @@ import pyarrow as pa
 from attrs import evolve, field, frozen
 
 from recidia.components.levels import level_key
-from recidia.data.cells import cell_text, is_arrow_text, read_cells
+from recidia.data.cells import arrow_text, cell_text, is_arrow_text, read_cells
 from recidia.data.column import TRUTH, Column, as_number
 from recidia.data.limits import check_width
 from recidia.errors import RecidiaError, suggest
@@ -101,7 +101,9 @@ class Table:
         """A column as it was written, for ids."""
         values = self.raw(name)
         if is_arrow_text(values):
-            return values.astype("string[pyarrow]")
+            return pd.Series(
+                pd.arrays.ArrowStringArray(arrow_text(values).cast(pa.large_string())), values.index
+            )
         if labels := self.labels(name):
             values = values.map(lambda code: labels.get(level_key(code), code), na_action="ignore")
         return values.astype(object).map(cell_text, na_action="ignore").astype("string[pyarrow]")
@@ -149,7 +151,7 @@ class Table:
         for name, values in (*self.frame.items(), *index):
             digest.update(repr((name, str(values.dtype), len(values))).encode())
             if is_arrow_text(values):
-                for chunk in pa.chunked_array(pa.array(values.array)).chunks:
+                for chunk in arrow_text(values).chunks:
                     text = chunk.cast(pa.large_string())
                     ends = np.frombuffer(text.buffers()[1], np.int64)[text.offset :][: len(text) + 1]
                     digest.update(np.diff(ends))

@@ -1,0 +1,229 @@
+import csv
+import io
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pyreadstat
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import recidia as rc
+from recidia.data import delimited, limits
+from recidia.data.reading import read_table
+from recidia.data.settings import Options
+from tests.framework.data.helpers import refused
+
+SCALE = ["None", "NA", "Often"]
+FEATURES = rc.Features(numeric=["rate", "income"], nominal=["county"], ordinal={"drink": SCALE})
+
+
+@pytest.fixture(scope="module")
+def clean():
+    random = np.random.default_rng(0)
+    return pd.DataFrame(
+        {
+            "id": [f"{row:03d}" for row in range(60)],
+            "rate": np.where(np.arange(60) % 7, random.normal(size=60).round(3), np.nan),
+            "income": random.integers(500, 5000, 60) + 0.25,
+            "county": random.choice(["Doña Ana", "Cobb", "Fulton North"], 60),
+            "drink": random.choice(SCALE, 60),
+            "arrest": random.choice(["Yes", "No"], 60),
+        }
+    )
+
+
+def read(source, **options):
+    return rc.Dataset(source, rc.Outcome("arrest"), FEATURES, id="id", **options)
+
+
+def assert_same(dataset, clean):
+    assert dataset.X["rate"].equals(clean["rate"]) and dataset.X["income"].equals(clean["income"])
+    assert dataset.X["county"].cat.categories.tolist() == ["Cobb", "Doña Ana", "Fulton North"]
+    for name in ("county", "drink"):
+        assert dataset.X[name].tolist() == clean[name].tolist()
+    assert dataset.ids.tolist() == clean["id"].tolist()
+    assert dataset.y.tolist() == (clean["arrest"] == "Yes").tolist()
+
+
+def text(frame, **options):
+    return frame.to_csv(index=False, lineterminator="\n", **options)
+
+
+def with_rows(frame, change):
+    header, *rows = text(frame).splitlines()
+    return "\n".join([header, *(change(at, row) for at, row in enumerate(rows))])
+
+
+TEXTS = {
+    "european": lambda f: ("Entlassungen;;;;;\n\n" + text(f, sep=";", decimal=",")).encode("cp1252"),
+    "bom": lambda f: text(f).encode("utf-8-sig"),
+    "utf16_tabs": lambda f: text(f, sep="\t").replace("\n", "\r\n").encode("utf-16"),
+    "old_mac": lambda f: text(f).replace("\n", "\r"),
+    "titles": lambda f: 'Releases, 2020\n"Run:\nMonday"\n\n' + text(f),
+    "sep_line": lambda f: "sep=|\n" + text(f, sep="|"),
+    "empty_rows": lambda f: with_rows(f, lambda at, row: row + ["", "\n", "\n,,,,,", "\n "][at % 4]),
+    "all_end_in_comma": lambda f: with_rows(f, lambda at, row: row + ","),
+    "some_end_in_comma": lambda f: with_rows(f, lambda at, row: row + "," * (at % 3)),
+    "footer": lambda f: text(f) + "\n(60 rows affected)\n",
+    "joined_files": lambda f: text(f[:20]) + text(f[20:]),
+    "spaced_header": lambda f: text(f.rename(columns=lambda name: f" {name} ")),
+    "upper_header": lambda f: text(f.rename(columns=str.upper)),
+    "space_for_blank": lambda f: text(f, na_rep=" "),
+    "dot_for_blank": lambda f: text(f, na_rep="."),
+    "na_for_blank": lambda f: text(f, na_rep="NA", quoting=csv.QUOTE_ALL),
+    "money": lambda f: text(f.assign(income=f["income"].map("${:,.2f}".format))),
+    "grouped_european": lambda f: text(
+        f.assign(income=f["income"].map(lambda x: f"{x:_.2f}".replace(".", ",").replace("_", "."))),
+        sep=";",
+        decimal=",",
+    ),
+    "repeated_name": lambda f: text(
+        pd.concat([f, f["rate"], f["id"].rename("x"), f["rate"].rename("x")], axis=1)
+    ),
+}
+
+
+@pytest.mark.parametrize("form", TEXTS)
+def test_untidy_text_reads_like_the_clean_file(form, clean, tmp_path):
+    content = TEXTS[form](clean)
+    (tmp_path / "a.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+    assert_same(read(tmp_path / "a.csv"), clean)
+
+
+def write_excel(frame, path):
+    with pd.ExcelWriter(path) as book:
+        pd.DataFrame({"Notes": ["Confidential"]}).to_excel(book, sheet_name="About", index=False)
+        frame.to_excel(book, sheet_name="Cases", index=False, startrow=2)
+        book.sheets["Cases"]["A1"] = "Releases"
+
+
+WRITERS = {
+    "xlsx": write_excel,
+    "parquet": lambda frame, path: frame.astype({"county": "category"}).to_parquet(path),
+    "dta": lambda frame, path: frame.to_stata(path, write_index=False, version=118),
+    "sav": lambda frame, path: pyreadstat.write_sav(frame, str(path)),
+    "xpt": lambda frame, path: pyreadstat.write_xport(frame, str(path)),
+}
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_every_format_reads_alike_whole_and_in_parts(suffix, clean, tmp_path):
+    path = tmp_path / f"a.{suffix}"
+    WRITERS[suffix](clean, path)
+    assert_same(read(path), clean)
+    expected = read(clean)
+    (chunk,) = expected.schema.read_chunks(path, FEATURES.names)
+    assert expected.schema.prepare(chunk, FEATURES.names).reset_index(drop=True).equals(expected.X)
+    assert chunk["id"].tolist() == clean["id"].tolist()
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_a_damaged_file_is_refused(suffix, tmp_path):
+    (tmp_path / f"a.{suffix}").write_text("id,arrest\n1,1\n")
+    with refused("cannot be read"):
+        read(tmp_path / f"a.{suffix}")
+
+
+def test_sheets_that_fit_equally_must_be_chosen(clean, tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        clean[:30].to_excel(book, sheet_name="2019", index=False)
+        clean.to_excel(book, sheet_name="2020", index=False)
+    with refused("'2019', '2020'.*`sheet`"):
+        read(tmp_path / "a.xlsx")
+    with refused("Did you mean '2020'"):
+        read(tmp_path / "a.xlsx", sheet="2020 ")
+    assert_same(read(tmp_path / "a.xlsx", sheet=2020), clean)
+
+
+def test_late_accents_and_late_uneven_rows_lose_nothing(clean, tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK", 1 << 14)
+    frame = pd.concat([clean.assign(county="Cobb")] * 50 + [clean], ignore_index=True)
+    (tmp_path / "a.csv").write_bytes(
+        with_rows(frame, lambda at, row: row + "," * (at == 2000)).encode("cp1252")
+    )
+    assert_same(read(tmp_path / "a.csv"), frame)
+
+
+def test_another_encoding_can_be_named(clean, tmp_path):
+    (tmp_path / "a.csv").write_bytes(text(clean).encode("mac_roman"))
+    assert_same(read(tmp_path / "a.csv", encoding="mac_roman"), clean)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda row: row + ",5", "Line 11 .* 7 cells"),
+        (lambda row: row.split(",", 1)[1], "Line 11 .* 5 cells"),
+        (lambda row: "009", "Line 11 .* 1 cells"),
+        (lambda row: row.replace(",Yes", ',"Yes').replace(",No", ',"No'), "Line 11 .* quotation mark"),
+    ],
+)
+def test_rows_that_do_not_fit_are_refused(change, message, clean, tmp_path):
+    frame = clean.assign(drink="Often")
+    (tmp_path / "a.csv").write_text(with_rows(frame, lambda at, row: change(row) if at == 9 else row))
+    with refused(message):
+        read(tmp_path / "a.csv")
+
+
+def test_a_repeated_name_with_other_values_is_refused(clean, tmp_path):
+    (tmp_path / "a.csv").write_text(text(pd.concat([clean, clean["income"].rename("rate")], axis=1)))
+    with refused("2 columns are called 'rate'"):
+        read(tmp_path / "a.csv")
+
+
+def test_ids_stay_as_written(tmp_path):
+    ids = ["007", "07", "7", "12345678901234567", "12345678901234568", "=1+1"]
+    (tmp_path / "a.csv").write_text("id,y\n" + "".join(f"{name},{at % 2}\n" for at, name in enumerate(ids)))
+    dataset = rc.Dataset(tmp_path / "a.csv", rc.Outcome("y"), id="id")
+    assert dataset.ids.tolist() == ids and dataset.persons is None
+    assert dataset.select("id == 12345678901234567").tolist() == [False] * 3 + [True, False, False]
+
+
+def test_an_unclear_decimal_mark_is_refused_until_it_is_named(tmp_path):
+    (tmp_path / "a.csv").write_text("x;y\n1.234;0\n950;1\n")
+    arguments = tmp_path / "a.csv", rc.Outcome("y"), rc.Features(numeric="x")
+    with refused("'1.234'.*`decimal`"):
+        rc.Dataset(*arguments)
+    assert rc.Dataset(*arguments, decimal=",").X["x"].tolist() == [1234, 950]
+    assert rc.Dataset(*arguments, decimal=".").X["x"].tolist() == [1.234, 950]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(b"", "no table"), (b"id,arrest\n", "no rows"), (b"\x81\x00\x8d" * 9, "not text")],
+)
+def test_files_without_data(content, message, tmp_path):
+    (tmp_path / "a.csv").write_bytes(content)
+    with refused(message):
+        read(tmp_path / "a.csv")
+    with refused("no data file.*Did you mean 'a.csv'"):
+        read(tmp_path / "b.csv")
+
+
+def test_limits(tmp_path, monkeypatch):
+    (tmp_path / "wide.csv").write_text(",".join(f"c{at}" for at in range(limits.MAX_COLUMNS + 1)))
+    with refused("5,001 columns"):
+        read(tmp_path / "wide.csv")
+    monkeypatch.setattr(limits, "MAX_BYTES", 10_000)
+    with refused("wide.csv holds"):
+        read(tmp_path / "wide.csv")
+    with zipfile.ZipFile(tmp_path / "a.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("sheet.xml", "0" * 20_000)
+    with refused("Unpacked"):
+        read(tmp_path / "a.xlsx")
+
+
+@given(
+    st.lists(st.lists(st.text('xé1 ,;"\n\t', max_size=6), min_size=2, max_size=2), min_size=1, max_size=8),
+    st.sampled_from(",;\t|"),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+)
+def test_any_cells_survive_the_round_trip(tmp_path_factory, cells, delimiter, encoding):
+    rows = [[str(at), *row] for at, row in enumerate(cells)]
+    written = io.StringIO()
+    csv.writer(written, delimiter=delimiter).writerows([["id", "a", "b"], *rows])
+    path = tmp_path_factory.getbasetemp() / "round-trip.csv"
+    path.write_bytes(written.getvalue().encode(encoding))
+    assert read_table(path, ["id", "a", "b"], Options()).frame.fillna("").to_numpy().tolist() == rows
