@@ -15,7 +15,10 @@ def as_frame(X: Any) -> pd.DataFrame:
     if not isinstance(X, pd.DataFrame):
         values = check_array(X, dtype=None, ensure_all_finite=False)
         return pd.DataFrame(values, columns=[f"x{i}" for i in range(values.shape[1])], copy=False)
-    return X if X.columns.inferred_type in ("string", "empty") else X.rename(columns=str)
+    if X.columns.inferred_type not in ("string", "empty"):
+        X = X.copy(deep=False)  # `rename` would copy every cell
+        X.columns = [str(name) for name in X.columns]
+    return X
 
 
 def aligned(X: Any, names: list[str], named_in_fit: bool, owner: str) -> pd.DataFrame:
