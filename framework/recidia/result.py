@@ -1,26 +1,44 @@
 """What an experiment gives back."""
 
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from recidia.audit.cases import Cases
+from recidia.audit.contributed import Contributed, contributed
+from recidia.audit.findings import findings
+from recidia.audit.tables import ALWAYS, TABLES
+from recidia.audit.verdict import verdict
+from recidia.components.exhibits import Finding
 from recidia.components.predictor import Predictor
-from recidia.errors import RecidiaError, listed
+from recidia.errors import RecidiaError, cause_of, listed, suggest
 from recidia.evaluation import frames
 from recidia.evaluation.candidates import Candidate
 from recidia.evaluation.evaluation import Evaluation
+from recidia.report.layouts import LAYOUTS
+from recidia.report.page import summary, write_report
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from recidia.report.canvas import Canvas
+
+# No plugin's table may take these names, which a run's folder uses too.
+_RESERVED = frozenset({*TABLES, "findings", "predictions", "split_metrics"})
 
 
 class Result:
     """Tidy frames, figures, a report and a saved model. Each is computed when first asked for.
 
-    Frames list the best candidate first, and `horizon` is NaN where it does not apply.
+    Frames list the best candidate first, and `horizon` is NaN where it does not apply. `notes` join the findings.
     """
 
-    def __init__(self, evaluation: Evaluation) -> None:
-        self.evaluation = evaluation
+    def __init__(self, evaluation: Evaluation, notes: Iterable[Finding] = ()) -> None:
+        self.evaluation, self.notes = evaluation, tuple(notes)
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
@@ -51,6 +69,90 @@ class Result:
     def failures(self) -> pd.DataFrame:
         """encoder, model, cause: the candidates that are not ranked."""
         return frames.failures(self.evaluation)
+
+    @cached_property
+    def audit(self) -> pd.DataFrame:
+        """encoder, model, column, group, metric, horizon, estimate, low, high: each group's pooled figures."""
+        return self.table("audit")
+
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        """level, code, text: what a reader should know, the most serious first. This runs the explainers."""
+        return findings(self.cases, self.notes)
+
+    @cached_property
+    def verdict(self) -> list[str]:
+        """The plain sentences with which the report opens."""
+        return verdict(self.cases, self.notes)
+
+    @property
+    def table_names(self) -> list[str]:
+        """The tables that this study has."""
+        own = [name for name, compute in TABLES.items() if name in ALWAYS or not compute(self.cases).empty]
+        return [*own, "findings", *self.contributed]
+
+    @property
+    def figure_names(self) -> list[str]:
+        """The tables that can also be drawn."""
+        return [name for name in self.table_names if self._drawing(name)]
+
+    def table(self, name: str) -> pd.DataFrame:
+        """A table, or a figure's numbers. No rate in it rests on fewer than `min_group` people."""
+        if name == "findings":
+            return self.findings.copy()
+        if name in TABLES:
+            if not (frame := TABLES[name](self.cases)).empty or name in ALWAYS:
+                return frame.copy()
+            cause = self.cases.failed.get(name, "It does not apply to this study: see `table_names`.")
+            raise RecidiaError(f"There is no table {name!r}. {cause}")
+        if name not in self.contributed:
+            raise RecidiaError(f"There is no table or figure {name!r}. {suggest(name, self.table_names)}")
+        return self.contributed[name].exhibit.frame.copy()
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Every table that is safe to pass on, by a name that is fit for a file."""
+        return {name: self.table(name) for name in self.table_names}
+
+    def figure(self, name: str) -> "Canvas":
+        """A new Matplotlib figure of `table(name)`. Its `savefig` writes SVG, PDF or PNG."""
+        from recidia.report.canvas import drawn
+
+        frame = self.table(name)
+        if (draw := self._drawing(name)) is None:
+            raise RecidiaError(
+                f"{name!r} is a table with no figure. The figures are {listed(self.figure_names, 40)}."
+            )
+        try:
+            return drawn(draw, frame, self.evaluation.data.simulated)
+        except Exception as error:
+            raise RecidiaError(f"{name!r} could not be drawn: {cause_of(error)}") from error
+
+    def report(self, path: str | PathLike[str] = "report.html") -> Path:
+        """Write the report: one HTML file that needs no network."""
+        return write_report([self], path)
+
+    @cached_property
+    def cases(self) -> Cases:
+        """What the audit works from."""
+        return Cases(self.evaluation)
+
+    @cached_property
+    def contributed(self) -> dict[str, Contributed]:
+        """The exhibits of explainers, encoders and models, by name."""
+        return contributed(self.cases, _RESERVED)
+
+    def _drawing(self, name: str) -> "Callable[[pd.DataFrame, Figure], None] | None":
+        if name in _RESERVED:
+            return LAYOUTS[name].draw if name in LAYOUTS else None
+        return self.contributed[name].exhibit.draw
+
+    def __repr__(self) -> str:
+        counts = f"{len(self.evaluation.done)} candidates on {len(self.evaluation.data):,} rows"
+        simulated = " (simulated)" if self.evaluation.data.simulated else ""
+        return f"<Result: {counts}{simulated}, best {self.evaluation.best.label}>"
+
+    def _repr_html_(self) -> str:
+        return summary(self)
 
     @property
     def best(self) -> tuple[str, str]:

@@ -1,0 +1,106 @@
+"""Turns numbers into the text of a table's cells."""
+
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from recidia.audit.wording import SHARES, percent
+
+BLANK = "–"
+# A view's column of this name holds headings, each above its own rows.
+HEADING = "\0heading"
+_MOST_ROWS = 250
+_MOST_COLUMNS = 16
+_LONGEST_CELL = 600
+
+
+@frozen
+class Cell:
+    """A number as text, maybe with its interval."""
+
+    text: str
+    interval: str = ""
+
+
+class Grid(NamedTuple):
+    """A table ready for the page. `blocks` pairs each heading with its rows."""
+
+    columns: list[str]
+    numeric: list[bool]
+    blocks: list[tuple[str, list[list[Cell]]]]
+    cut_short: bool
+
+
+def _signed(text: str) -> str:
+    return text.replace("-", "−") if text.strip("-+0.%") else text.lstrip("-+")
+
+
+def estimate_cell(metric: str, estimate: float, low: float, high: float, gap: bool = False) -> Cell:
+    if pd.isna(estimate):
+        return Cell(BLANK)
+    sign, scale, unit = "+" if gap else "", 1, ""
+    digits = {"observed_expected": 2, "calibration_slope": 2}.get(metric, 4 if high - low < 0.008 else 3)
+    if metric in SHARES:
+        scale, digits, unit = 100, 1, "" if gap else "%"
+    value, *ends = (_signed(f"{scale * number:{sign}.{digits}f}") for number in (estimate, low, high))
+    return Cell(value + unit, " to ".join(ends) if low < high else "")
+
+
+def p_text(p_value: float) -> str:
+    return BLANK if pd.isna(p_value) else "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
+
+
+def band_names(bands: pd.DataFrame) -> list[str]:
+    def name(low: float, high: float) -> str:
+        start, end = (percent(edge).removesuffix("%").removesuffix(".0") for edge in (low, high))
+        if low == 0:
+            return "any" if high == 1 else f"< {end}%"
+        return f"≥ {start}%" if high == 1 else f"{start}–{end}%"
+
+    return [name(*edges) for edges in zip(bands["risk_from"], bands["risk_to"], strict=True)]
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _column(values: pd.Series) -> list[Cell]:
+    """A column's numbers share their decimals: about three digits of the usual value."""
+    sizes = np.abs([float(v) for v in values if _is_number(v) and np.isfinite(float(v))])
+    whole = bool((sizes % 1 == 0).all())
+    digits = 0 if whole else int(np.clip(2 - np.floor(np.log10(np.quantile(sizes[sizes > 0], 0.75))), 0, 4))
+
+    def cell(value: Any) -> Cell:
+        if isinstance(value, Cell):
+            return value
+        if np.ndim(value) == 0 and pd.isna(value):
+            return Cell(BLANK)
+        if isinstance(value, bool | np.bool_):
+            return Cell("yes" if value else "no")
+        if not _is_number(value):
+            text = str(value)
+            return Cell(text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…")
+        if str(values.name).lower().replace("-", "_").replace(" ", "_") in ("p_value", "p_adjusted"):
+            return Cell(p_text(value))
+        tiny = 0 < abs(value) < 10.0**-digits / 2 and digits == 4
+        plain = isinstance(value, Integral) or not (tiny or abs(value) >= 1e9)
+        return Cell(_signed(f"{value:,.{digits}f}" if plain else f"{value:.1e}"))
+
+    return [cell(value) for value in values]
+
+
+def grid(view: pd.DataFrame) -> Grid:
+    shown = view.iloc[:_MOST_ROWS]
+    headings = shown[HEADING].tolist() if HEADING in shown else [""] * len(shown)
+    columns = [values for name, values in shown.items() if name != HEADING]
+    blocks: dict[str, list[list[Cell]]] = {}
+    for heading, *cells in zip(headings, *map(_column, columns[:_MOST_COLUMNS]), strict=True):
+        blocks.setdefault(heading, []).append(cells)
+    numeric = [all(isinstance(v, Cell) or _is_number(v) for v in values.dropna()) for values in columns]
+    cut_short = len(view) > _MOST_ROWS or len(columns) > _MOST_COLUMNS
+    return Grid(
+        [str(values.name) for values in columns[:_MOST_COLUMNS]], numeric, list(blocks.items()), cut_short
+    )
