@@ -73,4 +73,6 @@ def level_codes(values: pd.Series, levels: Sequence[Any]) -> Array:
     codes, distinct = _factorize(values)
     position = {"": MISSING} | {level_key(level): index for index, level in enumerate(levels)}
     lookup = [position.get(level_key(value), UNKNOWN) for value in distinct]
+    if lookup == list(range(len(lookup))):  # the usual case: categories that are the levels already
+        return codes.astype(np.int32)
     return np.array([*lookup, MISSING], dtype=np.int32)[codes]

@@ -16,6 +16,12 @@ def recidia_models() -> list[ModelSpec]:
             default_for={"binary": range(10**9)},
         ),
         ModelSpec(
+            name="pairwise_logistic",
+            target=f"{_HERE}.pairwise:PairwiseLogistic",
+            summary="Logistic regression with every pairwise interaction, shrunk",
+            default_for={"binary": range(2000, 100_000)},
+        ),
+        ModelSpec(
             name="svm",
             target=f"{_HERE}.svm:Svm",
             summary="Support vector machine with a radial kernel, calibrated",
@@ -36,7 +42,6 @@ def recidia_models() -> list[ModelSpec]:
             target=f"{_HERE}.random_forest:RandomForest",
             summary="Random forest",
             provides="exact_shap",
-            default_for={"binary": range(2000)},
         ),
         ModelSpec(
             name="xgboost",
@@ -58,6 +63,6 @@ def recidia_models() -> list[ModelSpec]:
             summary="Gradient-boosted symmetric trees by CatBoost",
             requires="catboost",
             provides="exact_shap",
-            default_for={"binary": range(2000, 100_000)},
+            default_for={"binary": range(100_000)},
         ),
     ]

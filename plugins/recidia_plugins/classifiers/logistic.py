@@ -7,10 +7,9 @@ from scipy.special import expit, ndtri
 from recidia.api import Additive, Array, Classifier, Exhibit, Finding, ReportContext, Training
 from recidia_plugins.classifiers.options import positive, refuse_above
 from recidia_plugins.classifiers.scaling import centre_and_scale
+from recidia_plugins.classifiers.shrinkage import MAX_COLUMNS, likeliest_c
 
-MAX_COLUMNS = 4000
 AMPLE_EVENTS_PER_COLUMN = 10
-_CANDIDATE_C = np.geomspace(1e-3, 1, 31)
 # So weak that only a separated or repeated column feels it.
 _LARGEST_C = 1e8
 
@@ -95,18 +94,8 @@ class Logistic(Classifier):
 
 
 def _default_c(standard: Array, event: Array, weight: Array) -> float:
-    """The posterior mean of log C, in a normal approximation to the likelihood around no effect."""
-    events = weight @ event
-    others = weight.sum() - events
-    if min(events, others) >= AMPLE_EVENTS_PER_COLUMN * standard.any(axis=0).sum():
-        return 1.0
-    rate = events / (events + others)
-    information, axes = np.linalg.eigh((standard.T * weight) @ standard * (rate * (1 - rate)))
-    score = (weight * (event - rate)) @ standard @ axes
-    spread = 1 + np.outer(_CANDIDATE_C, information.clip(0))
-    evidence = (_CANDIDATE_C[:, None] * score**2 / spread - np.log(spread)).sum(axis=1) / 2
-    posterior = np.exp(evidence - evidence.max()) * np.sqrt(_CANDIDATE_C)  # a flat prior on the sd
-    return float(np.exp(np.average(np.log(_CANDIDATE_C), weights=posterior)))
+    ample = np.bincount(event, weight).min() >= AMPLE_EVENTS_PER_COLUMN * standard.any(axis=0).sum()
+    return 1.0 if ample else likeliest_c(standard, event, weight)
 
 
 def _standard_errors(standard: Array, risk: Array, data: Training, C: float) -> Array:

@@ -107,8 +107,6 @@ def _panels(rows: pd.DataFrame, min_group: int) -> pd.DataFrame:
 
 
 def _draw(frame: pd.DataFrame, figure: "Figure") -> None:
-    from matplotlib.ticker import PercentFormatter
-
     columns = frame.groupby("column", sort=False)
     figure.set_size_inches(9.6, 0.7 + 2.1 * len(columns))
     figure.set_layout_engine("constrained")
@@ -129,10 +127,14 @@ def _draw(frame: pd.DataFrame, figure: "Figure") -> None:
         for axes, label in ((raw, "Share of people"), (mapped, "Event rate")):
             _label_levels(axes, levels["level"].tolist())
             axes.set_ylabel(label)
-            axes.yaxis.set_major_formatter(PercentFormatter(1))
+            axes.yaxis.set_major_formatter(_percent)
         encoded.set(xlabel="Event rate of the level", ylabel="Density", yticks=[], ylim=(0, None))
-        encoded.xaxis.set_major_formatter(PercentFormatter(1))
+        encoded.xaxis.set_major_formatter(_percent)
     figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
+
+
+def _percent(share: float, _: object) -> str:
+    return f"{100 * share:.4g}%"
 
 
 def _label_levels(axes: "Axes", levels: list[str]) -> None:

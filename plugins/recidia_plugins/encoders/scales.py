@@ -16,6 +16,7 @@ from recidia.api import MISSING, Array, as_numbers, column_kind, level_codes, li
 Scale: TypeAlias = dict[str, Any]
 
 MAX_INTEGER_RANGE = 100_000
+_LONG = 2048
 
 
 def scale_of(values: pd.Series, levels: Iterable[Any] | None, bins: int | None, margin: int) -> Scale | None:
@@ -44,8 +45,11 @@ def positions(values: pd.Series, scale: Scale) -> Array:
         numbers = as_numbers(values)
         return np.where(np.isnan(numbers), MISSING, np.searchsorted(scale["edges"], numbers))
     if _plain_integers(values):
-        codes: Array = np.subtract(values.values, scale["first"], dtype=np.intp, casting="unsafe")
-        return codes.clip(0, scale["size"] - 1, out=codes)
+        integers, first, last = values.values, scale["first"], scale["first"] + scale["size"] - 1
+        if len(integers) and first <= int(integers.min()) and int(integers.max()) <= last:
+            # Both terms may wrap round in the narrow type, but their difference fits it.
+            narrow = np.min_scalar_type(-scale["size"])
+            return np.asarray(integers.astype(narrow) - np.array(first).astype(narrow))
     numbers = as_numbers(values)
     if (between := numbers % 1 > 0).any():
         raise RecidiaError(
@@ -67,11 +71,25 @@ def labelled_positions(scale: Scale) -> dict[int, Any]:
 
 def tally(codes: Array, size: int, labels: Array, weights: Array | None) -> tuple[Array, Array]:
     """The events and the rows in each slot of a scale."""
-    cells = np.multiply(codes, 2, dtype=np.intp)
+    cells = np.multiply(codes, 2, dtype=np.min_scalar_type(-2 * size - 5), casting="unsafe")
     cells += labels + np.int8(4)
     both = np.bincount(cells, weights, minlength=2 * size + 4)
     both = np.concatenate([both[4:], both[:4]], dtype=float)
     return both[1::2], both[::2] + both[1::2]
+
+
+def by_column(frame: pd.DataFrame) -> pd.DataFrame:
+    """A long frame of integers that lie row by row in memory, as narrow columns, which read far faster."""
+    if len(frame) < _LONG or frame.dtypes.nunique() != 1 or not _plain_integers(frame.iloc[:, 0]):
+        return frame
+    if frame.iloc[:, 0].values.flags.contiguous:
+        return frame
+    values = frame.to_numpy()
+    narrow = np.min_scalar_type(min(int(values.min()), -int(values.max()) - 1))
+    columns = np.empty(values.shape, narrow if narrow.kind == "i" else values.dtype, order="F")
+    for start in range(0, len(values), _LONG):
+        columns[start : start + _LONG] = values[start : start + _LONG]
+    return pd.DataFrame(columns, frame.index, frame.columns, copy=False).__finalize__(frame)
 
 
 def _plain_integers(values: pd.Series) -> bool:

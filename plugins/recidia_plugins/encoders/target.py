@@ -26,7 +26,7 @@ from recidia.api import (
     suggest,
 )
 from recidia_plugins.encoders.exhibits import encoding_exhibits
-from recidia_plugins.encoders.scales import Scale, labelled_positions, positions, scale_of, tally
+from recidia_plugins.encoders.scales import Scale, by_column, labelled_positions, positions, scale_of, tally
 
 CROSS_FITTING_FOLDS = 5
 
@@ -87,7 +87,7 @@ class TargetEncoder(Encoder):
         return self.encoded_frame(encoded, frame.index)
 
     def transform(self, X: Any) -> pd.DataFrame:
-        frame = self.known_columns(X)
+        frame = by_column(self.known_columns(X))
         codes = {column: positions(frame[column], self.scales_[column]) for column in self.encoded_}
         passed = self.design_.matrix(frame[self.design_.columns_]) if self.design_ else None
         return self.encoded_frame(self._matrix(len(frame), codes, passed), frame.index)
@@ -153,7 +153,7 @@ class TargetEncoder(Encoder):
         return self.base_rate_ * (1 - self.base_rate_)
 
     def _learn(self, X: Any, y: Any, sample_weight: Any) -> tuple[pd.DataFrame, dict[str, Array], Array, Any]:
-        frame = self.remember_columns(X)
+        frame = by_column(self.remember_columns(X))
         self.check_options()
         rows = X if isinstance(X, pd.DataFrame) else frame
         check_paired(rows, y)

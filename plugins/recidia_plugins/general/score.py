@@ -99,7 +99,8 @@ class Score(EitherOutcome):
         ranks = level_codes(pd.Series(cutoffs, dtype=object), self.levels_)
         if (ranks < 0).any():
             raise rc.RecidiaError(
-                f"The `cutoffs` {listed(cutoffs)} must be among the levels of {self.column!r}: {listed(self.levels_, 20)}."
+                f"The `cutoffs` {listed(cutoffs)} must be among the levels of {self.column!r}: "
+                f"{listed(self.levels_, 20)}."
             )
         above = "more" if self._rising_numbers() else "riskier"
         return {

@@ -26,7 +26,10 @@ from recidia.api import (
 )
 from recidia_plugins.general.either import EitherOutcome
 
-DEFAULT_MEMBERS = {"binary": ("logistic", "catboost", "xgboost"), "survival": ("cox", "survival_forest")}
+DEFAULT_MEMBERS = {
+    "binary": ("pairwise_logistic", "catboost", "xgboost"),
+    "survival": ("cox", "survival_forest"),
+}
 # With more rows than this, one inner fold gives the weights well enough.
 ONE_FOLD_ROWS = 100_000
 # The pull towards equal weights, as the precision of a normal prior on each.
@@ -39,8 +42,8 @@ class Stack(EitherOutcome):
     Parameters
     ----------
     models
-        Registered models: names, `rc.use(...)`, or tables as in a study file. By default `logistic`, `catboost`
-        and `xgboost`, or `cox` and `survival_forest` for a time-to-event outcome.
+        Registered models: names, `rc.use(...)`, or tables as in a study file. By default `pairwise_logistic`,
+        `catboost` and `xgboost`, or `cox` and `survival_forest` for a time-to-event outcome.
     folds
         The number of inner folds.
     horizons
