@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, get_args
 
 import attrs
-from attrs import evolve, field, frozen
+from attrs import evolve, frozen
 from cattrs import Converter
 from cattrs.gen import make_dict_structure_fn, override
 
 from recidia.data.dataset import Dataset
-from recidia.data.settings import NAME, Features, Options, Outcome
+from recidia.data.settings import Features, Options, Outcome, optional_name, setting
 from recidia.errors import RecidiaError, suggest
 from recidia.evaluation.splits import Validation
 from recidia.experiment import Experiment
@@ -31,7 +31,7 @@ _WORDS = {
 class DataFile(Options):
     """The `[data]` table: a file, and `Dataset`'s keywords."""
 
-    path: Any = field(converter=NAME)
+    path: Any = setting(optional_name)
 
 
 _TABLES = {"data": DataFile, "outcome": Outcome, "features": Features, "validation": Validation}
@@ -59,7 +59,9 @@ class Study:
             tables["data"]["path"] = str(Path(data).expanduser().absolute())
         try:
             plan = _converter.structure(content | {"data": None}, Experiment)
-            source, outcome, features = (_converter.structure(tables[name], _TABLES[name]) for name in tables)
+            source = _converter.structure(tables["data"], DataFile)
+            outcome = _converter.structure(tables["outcome"], Outcome)
+            features = _converter.structure(tables["features"], Features)
         except RecidiaError as error:
             raise RecidiaError(f"In {file.name}: {error}") from error
         located = evolve(source, path=str(file.absolute().parent / Path(source.path).expanduser()))
@@ -133,7 +135,7 @@ def _table_hook(cls: type) -> Callable[[Any, type], Any]:
         for attribute in attrs.fields(cls)
         if attribute.type not in _PLACES
     }
-    build = make_dict_structure_fn(cls, _converter, **plain)
+    build: Callable[[Any, type], Any] = make_dict_structure_fn(cls, _converter, **plain)
 
     def structure(table: Any, _: type) -> Any:
         _check_keys(table, cls)

@@ -56,10 +56,10 @@ def _layout(path: Path, wanted: Collection[str], encoding: str, decimal: str | N
     choices = []
     for delimiter in ",;\t|":
         reader = csv.reader(lines, delimiter=delimiter)
-        try:
-            parsed = [(row, reader.line_num) for row in islice(reader, HEAD_ROWS)]
-        except csv.Error:
-            continue
+        parsed = []
+        with suppress(csv.Error):  # an endless cell is named when its line is read
+            for row in islice(reader, HEAD_ROWS):
+                parsed.append((row, reader.line_num))
         rows = [row for row, _ in parsed]
         if not any(map(extent, rows)):
             continue

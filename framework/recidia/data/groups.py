@@ -48,6 +48,6 @@ def group_labels(
         pairs = [(combinations[code // len(options)], options[code % len(options)]) for code in found]
         combinations = [((*parts, level), misses + miss) for (parts, misses), (level, miss) in pairs]
     names = [" × ".join(map(str, parts)) for parts, _ in combinations]
-    first = np.lexsort((-np.bincount(codes), [misses for _, misses in combinations]))[0]
+    first = np.lexsort((-np.bincount(codes), np.array([misses for _, misses in combinations])))[0]
     labels = pd.Categorical(names, list(dict.fromkeys([names[first], *names])))
     return labels[codes]

@@ -125,7 +125,9 @@ def _follow(
         return event, np.where(competing, len(outcome.flags), time)
     if limit is None and not competing.any():
         return event, time
-    ends_follow_up = competing.sum() > 4 and np.mean((time == limit)[competing]) > 0.9 and np.ndim(limit) > 0
+    ends_follow_up = (
+        competing.sum() > 4 and np.mean((time == limit)[competing]) > 0.9 and isinstance(limit, np.ndarray)
+    )
     if limit is None or ends_follow_up or np.isnan(np.where(competing, limit, 0)).any():
         raise RecidiaError(
             f"{listed(outcome.competing)} is a competing event, so `follow_up` must say for each such person how "

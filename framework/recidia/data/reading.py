@@ -122,7 +122,7 @@ def _read_excel(file: Path, wanted: Collection[str], options: Options) -> Table:
             )
         sheets = []
         for name in [options.sheet] if options.sheet else book.sheet_names:
-            sheet = book.get_sheet_by_name(name)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
             head = [[cell_text(cell) for cell in row] for row in sheet.to_python(nrows=HEAD_ROWS)]
             if any(map(extent, head)):
                 at = find_header(head, wanted)

@@ -104,15 +104,14 @@ def _repeated_rows(dataset: "Dataset", source: Source) -> Iterator[Finding]:
         yield Finding("serious", "rounded_ids", text)
     if dataset.ids is not None or dataset.X.shape[1] < 2:
         return
-    sample = dataset.X.iloc[:_SAMPLE]
+    sample = dataset.X.iloc[:_SAMPLE, :50]
     # The chance that two different people agree on everything, were the features independent.
     chance = np.prod(
         [(sample[name].value_counts(normalize=True, dropna=False) ** 2).sum() for name in sample]
     )
     if chance * len(sample) > 1e-4:
         return
-    copies = pd.util.hash_pandas_object(sample, index=False).duplicated().mean()
-    if copies > 0.1:
+    if sample.duplicated().mean() > 0.1 and (copies := dataset.X.iloc[:_SAMPLE].duplicated().mean()) > 0.1:
         text = (
             f"{copies:.0%} of the rows repeat another in every feature. If they are the same people, the models "
             "look better than they are: name the `id`, so that a person's rows stay together."

@@ -1,12 +1,12 @@
 """What an analyst says about the data. A study file's tables are these classes."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date
 from math import isfinite
 from typing import Any
 
-from attrs import Attribute, Converter, field, frozen
+from attrs import NOTHING, Attribute, Converter, field, frozen
 
 from recidia.components.levels import level_key, plain_level
 from recidia.errors import RecidiaError, listed, suggest
@@ -22,7 +22,7 @@ def _level(value: Any, key: str) -> Any:
     return "" if value is None or value != value else plain_level(value)
 
 
-def _levels(value: Any, key: str) -> tuple[Any, ...]:
+def levels_of(value: Any, key: str) -> tuple[Any, ...]:
     if value is None:
         return ()
     return tuple(_level(item, key) for item in (value if _is_list(value) else [value]))
@@ -49,7 +49,7 @@ def _table(value: Any, key: str, example: str) -> dict[str, Any]:
 def _scale(value: Any, key: str) -> tuple[Any, ...]:
     if not _is_list(value) or isinstance(value, set | frozenset):
         raise RecidiaError(f"`{key}` must list the levels from lowest to highest, not {value!r}.")
-    levels = _levels(value, key)
+    levels = levels_of(value, key)
     keys = Counter(map(level_key, levels))
     if wrong := [level for level in levels if level == "" or keys[level_key(level)] > 1]:
         raise RecidiaError(
@@ -82,7 +82,7 @@ def _sets(value: Any, key: str) -> dict[str, tuple[str, ...]]:
 
 
 def _horizons(value: Any, key: str) -> tuple[float, ...]:
-    times = _levels(value, key)
+    times = levels_of(value, key)
     if not all(type(time) in (int, float) and isfinite(time) and time > 0 for time in times):
         raise RecidiaError(f"`horizons` must be numbers above 0, in the unit of `time`, not {value!r}.")
     return tuple(sorted(set(map(float, times))))
@@ -95,7 +95,7 @@ def _event(value: Any, key: str) -> str | tuple[str, ...]:
     return names if len(names) > 1 else names[0]
 
 
-def _moment(value: Any, key: str) -> Any:
+def moment(value: Any, key: str) -> Any:
     if isinstance(value, date):
         return value.isoformat()[:10]
     return None if value is None else _level(value, key)
@@ -108,8 +108,8 @@ def _groups(value: Any, key: str) -> tuple[tuple[str, ...], ...]:
 
 def _missing(value: Any, key: str) -> tuple[Any, ...] | dict[str, tuple[Any, ...]]:
     if isinstance(value, Mapping):
-        return {str(name): _levels(codes, key) for name, codes in value.items()}
-    return _levels(value, key)
+        return {str(name): levels_of(codes, key) for name, codes in value.items()}
+    return levels_of(value, key)
 
 
 def _recode(value: Any, key: str) -> dict[str, dict[str, Any]]:
@@ -125,13 +125,14 @@ def _reference(value: Any, key: str) -> dict[str, Any]:
     return {name: _level(level, key) for name, level in _table(value, key, '{ race = "White" }').items()}
 
 
-def _keyed(convert: Any) -> Any:
-    """An attrs converter that can name its key in a message."""
-    return Converter(lambda value, attribute: convert(value, attribute.name), takes_field=True)
+def optional_name(value: Any, key: str) -> str | None:
+    return None if value is None else _name(value, key)
 
 
-LEVELS, NAMES, MOMENT = _keyed(_levels), _keyed(_names), _keyed(_moment)
-NAME = _keyed(lambda value, key: None if value is None else _name(value, key))
+def setting(convert: Callable[[Any, str], Any], default: Any = NOTHING) -> Any:
+    """An attrs field whose converter can name its key in a message."""
+    converter: Any = Converter(lambda value, attribute: convert(value, attribute.name), takes_field=True)
+    return field(default=default, converter=converter, hash=False)
 
 
 def one_of(*choices: Any) -> Any:
@@ -167,14 +168,14 @@ class Outcome:
         A date column. `time` and `follow_up` are then dates, and horizons are days.
     """
 
-    event: Any = field(converter=_keyed(_event))
-    positive: Any = field(default=(), converter=LEVELS)
-    time: Any = field(default=None, converter=NAME)
-    horizons: Any = field(default=(), converter=_keyed(_horizons))
-    negative: Any = field(default=(), converter=LEVELS)
-    competing: Any = field(default=(), converter=LEVELS)
-    follow_up: Any = field(default=None, converter=MOMENT)
-    start: Any = field(default=None, converter=NAME)
+    event: Any = setting(_event)
+    positive: Any = setting(levels_of, ())
+    time: Any = setting(optional_name, None)
+    horizons: Any = setting(_horizons, ())
+    negative: Any = setting(levels_of, ())
+    competing: Any = setting(levels_of, ())
+    follow_up: Any = setting(moment, None)
+    start: Any = setting(optional_name, None)
 
     def __attrs_post_init__(self) -> None:
         meanings = Counter(
@@ -235,11 +236,11 @@ class Features:
         Named lists of features, to which a candidate can be limited.
     """
 
-    numeric: Any = field(default=(), converter=NAMES)
-    nominal: Any = field(default=(), converter=NAMES)
-    ordinal: Any = field(default=None, converter=_keyed(_ordinal), hash=False)
-    scales: Any = field(default=(), converter=_keyed(_scales), hash=False)
-    sets: Any = field(default=None, converter=_keyed(_sets), hash=False)
+    numeric: Any = setting(_names, ())
+    nominal: Any = setting(_names, ())
+    ordinal: Any = setting(_ordinal, None)
+    scales: Any = setting(_scales, ())
+    sets: Any = setting(_sets, None)
 
     def __attrs_post_init__(self) -> None:
         counts = Counter(self.names)
@@ -273,14 +274,14 @@ class Features:
 class Options:
     """The keys of a study's `[data]` table, which are `Dataset`'s keywords."""
 
-    id: Any = field(default=None, converter=NAME)
-    groups: Any = field(default=(), converter=_keyed(_groups))
-    where: Any = field(default=(), converter=NAMES)
-    missing: Any = field(default=(), converter=_keyed(_missing), hash=False)
-    recode: Any = field(default=None, converter=_keyed(_recode), hash=False)
-    reference: Any = field(default=None, converter=_keyed(_reference), hash=False)
-    encoding: Any = field(default=None, converter=NAME)
-    sheet: Any = field(default=None, converter=NAME)
+    id: Any = setting(optional_name, None)
+    groups: Any = setting(_groups, ())
+    where: Any = setting(_names, ())
+    missing: Any = setting(_missing, ())
+    recode: Any = setting(_recode, None)
+    reference: Any = setting(_reference, None)
+    encoding: Any = setting(optional_name, None)
+    sheet: Any = setting(optional_name, None)
     decimal: str | None = field(default=None, validator=one_of(None, ".", ","))
     day_first: bool | None = field(default=None, validator=one_of(None, True, False))
     simulated: bool = field(default=False, validator=one_of(True, False))

@@ -9,7 +9,7 @@ from recidia.components.arrays import Array
 from recidia.components.folds import stratified_folds, stratified_holdout
 from recidia.components.observed import Observed
 from recidia.data.dates import day_number, read_date
-from recidia.data.settings import LEVELS, MOMENT, NAME, one_of
+from recidia.data.settings import levels_of, moment, one_of, optional_name, setting
 from recidia.errors import RecidiaError, listed, suggest
 
 if TYPE_CHECKING:
@@ -62,10 +62,10 @@ class Validation:
     folds: int | None = None
     repeats: int = 1
     test_size: float | None = None
-    column: Any = field(default=None, converter=NAME)
-    train: Any = field(default=(), converter=LEVELS)
-    test: Any = field(default=(), converter=LEVELS)
-    cutoff: Any = field(default=None, converter=MOMENT)
+    column: Any = setting(optional_name, None)
+    train: Any = setting(levels_of, ())
+    test: Any = setting(levels_of, ())
+    cutoff: Any = setting(moment, None)
     time_unit: str | None = field(default=None, validator=one_of(None, *_DAYS_IN))
 
     def __attrs_post_init__(self) -> None:

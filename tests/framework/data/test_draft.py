@@ -77,7 +77,7 @@ def test_a_draft_types_the_columns_and_runs(tmp_path):
     hostile = 'x"]\n[validation]\nfolds = 2 # \x7f'
     frame = frame.assign(
         band=random.choice([*SCALES[2], "Unknown"], 600), income=random.choice([1.5, 20.25, 31, -9], 600),
-        county=random.integers(20, 30, 600), released="2020-01-31", born=random.choice(["01/13/1990", "02/14/1980"], 600),
+        county=random.integers(20, 30, 600), released="2020-01-31", born=["01/13/1990", "02/14/1980"] * 300,
         charge=np.where(frame["arrest"], random.choice(["F", "M"], 600), None), violations=random.poisson(3, 600),
         **{hostile: random.choice([hostile, "<b>x</b>", "=1+1"], 600)},
     )  # fmt: skip
