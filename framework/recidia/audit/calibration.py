@@ -22,7 +22,7 @@ def calibration(cases: Cases) -> pd.DataFrame:
 
 @remembered
 def risk_bands(cases: Cases) -> pd.DataFrame:
-    return _rates(cases, lambda risk: round_edges(risk, 8))
+    return _rates(cases, lambda risk: round_edges(risk, 10))
 
 
 def _rates(cases: Cases, edges_of: Callable[[Array], Array]) -> pd.DataFrame:

@@ -37,6 +37,12 @@ class Cases:
         self.failed: dict[str, str] = {}
 
     @cached_property
+    def one_row_each(self) -> Array:
+        """Each person's first row, tested or not, for methods in which nobody may count twice."""
+        persons = self.data.persons
+        return np.arange(len(self.data)) if persons is None else np.unique(persons, return_index=True)[1]
+
+    @cached_property
     def leader(self) -> Candidate:
         """The best candidate but the baseline, if there is one."""
         return next((c for c in self.evaluation.ranked if not c.is_baseline), self.evaluation.baseline)

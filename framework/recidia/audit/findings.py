@@ -13,6 +13,7 @@ from recidia.audit.disparities import judged_gaps
 from recidia.audit.giveaway import Giveaway, giveaways
 from recidia.audit.groups import groups
 from recidia.audit.informants import informants
+from recidia.audit.winner import winner
 from recidia.audit.wording import figure, in_prose, joined, percent
 from recidia.components.exhibits import Finding
 
@@ -27,6 +28,7 @@ def findings(cases: Cases, notes: Iterable[Finding]) -> pd.DataFrame:
     found = [*data_findings(cases), *notes]
     for check in (
         _ranking,
+        _winner,
         _gaps,
         _calibration,
         _few_events,
@@ -46,8 +48,10 @@ def findings(cases: Cases, notes: Iterable[Finding]) -> pd.DataFrame:
 def suspects(cases: Cases) -> list[Giveaway]:
     """Among every column that a finished candidate sees."""
     columns = dict.fromkeys(name for candidate in cases.evaluation.ranked for name in candidate.columns())
+    sample = cases.sample(cases.one_row_each, cases.horizon)
     X = cases.data.columns(columns)
-    return giveaways(X, *cases.data.observed.at(cases.horizon), min_group=cases.settings.min_group)
+    X = X if cases.data.persons is None else X.take(cases.one_row_each)
+    return giveaways(X, sample.events, sample.weights, cases.settings.min_group)
 
 
 def data_findings(cases: Cases) -> Iterator[Finding]:
@@ -75,6 +79,16 @@ def _ranking(cases: Cases) -> Iterator[Finding]:
         yield Finding(
             "note", "within_noise", f"{text} Among them, prefer whichever is easiest to explain and check."
         )
+
+
+def _winner(cases: Cases) -> Iterator[Finding]:
+    table = winner(cases)
+    if not table.empty and len(set(figures := [f"{value:.3f}" for value in table["estimate"]])) > 1:
+        text = (
+            f"{cases.evaluation.best.label} owes part of its lead to luck. On new people, expect its "
+            f"{in_prose(table['metric'].iloc[0])} to be {figures[1]}, not {figures[0]}."
+        )
+        yield Finding("note", "winners_luck", text)
 
 
 def _gaps(cases: Cases) -> Iterator[Finding]:

@@ -1,6 +1,6 @@
 """Two informants' answers to one question, raw and encoded, as densities for each outcome."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations
 
 import numpy as np
@@ -23,9 +23,10 @@ def informants(cases: Cases) -> pd.DataFrame:
     """`density` is relative to its peak. `people` counts each cell only when `min_group` is 1."""
     if len(cases.data.feature_sets) < 2:
         return pd.DataFrame()
-    sample, parts = cases.sample(np.arange(len(cases.data)), cases.horizon), []
-    for pair in _pairs(cases, sample):
-        views = {"raw": [_axis(cases.data.X[name]) for name in pair]} | _encoded(cases, pair)
+    X, parts = cases.data.X.take(cases.one_row_each), []
+    sample = cases.sample(cases.one_row_each, cases.horizon)
+    for pair in _pairs(X, cases.data.feature_sets.values(), sample):
+        views = {"raw": [_axis(X[name]) for name in pair]} | _encoded(cases, X, pair)
         for view, ((x_label, x), (y_label, y)) in views.items():
             about = {"pair": " and ".join(pair), "view": view, "x_label": x_label, "y_label": y_label}
             parts += [pd.DataFrame(about | density) for density in _densities(x, y, sample)]
@@ -42,11 +43,11 @@ def _axis(values: pd.Series) -> tuple[str, Array]:
     return label, np.append(levels, np.nan)[values.array.codes]
 
 
-def _pairs(cases: Cases, sample: Sample) -> list[tuple[str, str]]:
+def _pairs(X: pd.DataFrame, sets: Iterable[list[str]], sample: Sample) -> list[tuple[str, str]]:
     """Columns of two sets that are each other's closest match, those most related to the outcome first."""
     known = np.flatnonzero(sample.known)
     rows = known[:: len(known) // _ROWS_FOR_PAIRING + 1]
-    X = cases.data.X.take(rows)
+    X = X.take(rows)
     scaled = {name: _axis(values)[1] for name, values in X.items() if getattr(values.dtype, "ordered", True)}
     ranks = pd.DataFrame(scaled).rank()
     ranks = ((ranks - ranks.mean()) / ranks.std()).loc[:, ranks.nunique() > 1].fillna(0)
@@ -55,7 +56,7 @@ def _pairs(cases: Cases, sample: Sample) -> list[tuple[str, str]]:
     squares = ranks.loc[:, ranks.nunique() > 2] ** 2
     related = ((event @ ranks) ** 2).add((event @ (squares / squares.std())) ** 2, fill_value=0)
     pairs = set()
-    for first, second in combinations(cases.data.feature_sets.values(), 2):
+    for first, second in combinations(sets, 2):
         ours, theirs = (
             [c for c in a if c in ranks and c not in b] for a, b in ((first, second), (second, first))
         )
@@ -70,18 +71,16 @@ def _pairs(cases: Cases, sample: Sample) -> list[tuple[str, str]]:
     return sorted(pairs, key=lambda pair: (-related[list(pair)].sum(), pair))[:_PAIRS]
 
 
-def _encoded(cases: Cases, pair: tuple[str, str]) -> dict[str, list[tuple[str, Array]]]:
+def _encoded(cases: Cases, X: pd.DataFrame, pair: tuple[str, str]) -> dict[str, list[tuple[str, Array]]]:
     evaluation, tried = cases.evaluation, {PLAIN_ENCODER}
     for candidate in evaluation.ranked:
         if candidate.key[0] not in tried and set(pair) <= set(candidate.features):
             tried.add(candidate.key[0])
             predictor = evaluation.predictor(candidate)
             if changed := set(pair) & set(getattr(predictor.encoder, "encoded_", ())):
-                encoded = predictor.encode(cases.data.X)
+                encoded = predictor.encode(X)
                 axes = [
-                    (f"{name}, encoded", encoded[name].to_numpy(float))
-                    if name in changed
-                    else _axis(cases.data.X[name])
+                    (f"{name}, encoded", encoded[name].to_numpy(float)) if name in changed else _axis(X[name])
                     for name in pair
                 ]
                 return {f"encoded by {candidate.key[0]}": axes}

@@ -17,11 +17,11 @@ Followed = dict[str, tuple[Array, Array]]
 
 
 def _columns(cases: Cases) -> Iterator[tuple[str, Followed]]:
-    """Times and events in each column's largest groups. Both methods assume that nobody counts twice."""
+    """Times and events in each column's largest groups."""
     data = cases.data
     if (time := data.observed.time) is None:
         return
-    rows = np.arange(len(data)) if data.persons is None else np.unique(data.persons, return_index=True)[1]
+    rows = cases.one_row_each
     columns: dict[str, dict[str, Array]] = {}
     for column, group, members in cases.groups(rows, everyone=not data.group_labels):
         if len(members) >= cases.settings.min_group:

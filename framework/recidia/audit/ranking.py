@@ -23,6 +23,8 @@ def _withheld(cases: Cases, frame: pd.DataFrame) -> pd.DataFrame:
     for position, horizon in enumerate(cases.settings.risk_horizons):
         sample = cases.sample(cases.rows, horizon)
         here = (frame["horizon"] == horizon) | (horizon is None)
+        if sample.people(sample.known) < least:
+            frame.loc[here | frame["horizon"].isna(), figures] = np.nan
         for metric, among in (("recall", sample.events), ("false_positive_rate", sample.others)):
             if sample.people(among) < least:
                 frame.loc[here & (frame["metric"] == metric), figures] = np.nan

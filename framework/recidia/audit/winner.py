@@ -5,6 +5,7 @@ import pandas as pd
 from attrs import evolve
 
 from recidia.audit.cases import Cases, as_number, remembered
+from recidia.audit.ranking import ranking
 from recidia.audit.sample import FIGURES
 from recidia.components.arrays import Array
 from recidia.evaluation.candidates import Candidate
@@ -21,7 +22,7 @@ def winner(cases: Cases) -> pd.DataFrame:
     """The best candidate's figure as ranked, and corrected."""
     evaluation, measure = cases.evaluation, cases.headline[0]
     best = evaluation.estimates[evaluation.best, measure]
-    if evaluation.runner is None or len(evaluation.ranked) < 2 or np.isnan(best.value):
+    if evaluation.runner is None or len(evaluation.ranked) < 2 or pd.isna(ranking(cases)["estimate"].iloc[0]):
         return pd.DataFrame()
     behind = {c: evaluation.estimates[c, measure] - best for c in evaluation.ranked[1:]}
     rivals = [c for c, gap in behind.items() if not np.isnan(gap.value) and not gap.p_value() < _HOPELESS]

@@ -37,7 +37,7 @@ def in_prose(metric: str) -> str:
 
 def percent(share: float) -> str:
     """Whole numbers, but for shares near 0 or 1."""
-    return f"{share:.{1 if 0 < min(share, 1 - share) < 0.0995 else 0}%}"
+    return f"{share:.{1 if 0 < share < 0.0995 or 0.99 < share < 1 else 0}%}"
 
 
 def figure(metric: str, value: float) -> str:

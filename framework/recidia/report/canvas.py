@@ -87,6 +87,7 @@ def drawn(draw: Callable[[pd.DataFrame, Figure], None], frame: pd.DataFrame, sim
                 axis.set_major_formatter("{x:g}")
             if isinstance(axis.get_minor_formatter(), LogFormatterMathtext):
                 axis.set_minor_formatter(LogFormatter())
+            axis.get_major_ticks()  # or asking for them later would make them outside the style
         if simulated:
             _label_simulated(canvas)
     return canvas

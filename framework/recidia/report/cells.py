@@ -12,6 +12,7 @@ from recidia.audit.wording import SHARES, percent
 BLANK = "–"
 # A view's column of this name holds headings, each above its own rows.
 HEADING = "\0heading"
+_EMPTY = ("", "<NA>", "None")
 _MOST_ROWS = 250
 _MOST_COLUMNS = 16
 _LONGEST_CELL = 600
@@ -38,15 +39,15 @@ def _signed(text: str) -> str:
     return text.replace("-", "−") if text.strip("-+0.%") else text.lstrip("-+")
 
 
-def estimate_cell(metric: str, estimate: float, low: float, high: float, gap: bool = False) -> Cell:
+def estimate_cell(metric: str, estimate: float, low: float, high: float, digits: int, gap: bool) -> Cell:
     if pd.isna(estimate):
         return Cell(BLANK)
     sign, scale, unit = "+" if gap else "", 1, ""
-    digits = {"observed_expected": 2, "calibration_slope": 2}.get(metric, 4 if high - low < 0.008 else 3)
+    digits = 2 if metric in ("observed_expected", "calibration_slope") else digits
     if metric in SHARES:
         scale, digits, unit = 100, 1, "" if gap else "%"
     value, *ends = (_signed(f"{scale * number:{sign}.{digits}f}") for number in (estimate, low, high))
-    return Cell(value + unit, " to ".join(ends) if low < high else "")
+    return Cell(value + unit, (" to " if gap or low < 0 else "–").join(ends) if low < high else "")
 
 
 def p_text(p_value: float) -> str:
@@ -99,7 +100,10 @@ def grid(view: pd.DataFrame) -> Grid:
     blocks: dict[str, list[list[Cell]]] = {}
     for heading, *cells in zip(headings, *map(_column, columns[:_MOST_COLUMNS]), strict=True):
         blocks.setdefault(heading, []).append(cells)
-    numeric = [all(isinstance(v, Cell) or _is_number(v) for v in values.dropna()) for values in columns]
+    numeric = [
+        all(isinstance(v, Cell) or _is_number(v) for v in values if str(v) not in _EMPTY)
+        for values in columns
+    ]
     cut_short = len(view) > _MOST_ROWS or len(columns) > _MOST_COLUMNS
     return Grid(
         [str(values.name) for values in columns[:_MOST_COLUMNS]], numeric, list(blocks.items()), cut_short

@@ -39,6 +39,7 @@ def calibration(frame: pd.DataFrame, figure: "Figure") -> None:
         horizon = at_horizon["horizon"].iloc[0]
         axes.set(xlim=(0, top), ylim=(0, top), xlabel="Predicted risk", ylabel="Had the event")
         axes.set_title("" if pd.isna(horizon) else f"Horizon {horizon:g}")
+        axes.locator_params(nbins=5)
         in_percent(axes.xaxis, axes.yaxis)
     legend_above(figure)
 
@@ -46,7 +47,7 @@ def calibration(frame: pd.DataFrame, figure: "Figure") -> None:
 def risk_bands(frame: pd.DataFrame, figure: "Figure") -> None:
     """The leader, at the last horizon."""
     rows = at_last_horizon(each(frame, "candidate")[0])
-    axes = next(panels(figure, 1, 1, (max(4.4, 1 + 0.8 * len(rows)), 3.1)))
+    axes = next(panels(figure, 1, 1, (max(4.4, 1 + 0.7 * len(rows)), 3.1)))
     x = range(len(rows))
     axes.bar(x, rows["estimate"], 0.62, color=SERIES[0], alpha=0.3, linewidth=0)
     axes.errorbar(x, rows["estimate"], whiskers(rows), linestyle="", elinewidth=1.2, color=SERIES[0])

@@ -7,7 +7,7 @@ import pandas as pd
 
 from recidia.audit.cases import at_last_horizon
 from recidia.audit.wording import SHARES, heading
-from recidia.components.palette import MUTED
+
 from recidia.report.marks import (
     GUIDE,
     WIDTH,
@@ -35,11 +35,11 @@ def _dot_panels(
     rows, names = list(frame["row"].unique()[:MOST_ROWS]), list(frame["series"].unique()[:_MOST_SERIES])
     frame = frame[frame["row"].isin(rows) & frame["series"].isin(names)]
     labels, metrics = (
-        [wrapped(row, 36 if frame["metric"].nunique() < 4 else 24) for row in rows],
+        [wrapped(row, 46 if frame["metric"].nunique() < 4 else 24) for row in rows],
         each(frame, "metric"),
     )
     pitch = max(0.14 + 0.09 * len(names), 0.36 if any("\n" in label for label in labels) else 0.25)
-    size = (WIDTH if len(metrics) > 1 else 5.6, 0.75 + pitch * len(rows))
+    size = (WIDTH if len(metrics) > 1 else 6.2, 0.75 + pitch * len(rows))
     for axes, of_metric in zip(panels(figure, len(metrics), 4, size, sharey=True), metrics, strict=True):
         metric = of_metric["metric"].iloc[0]
         for own in each(of_metric, "series"):
@@ -80,7 +80,7 @@ def ranking(frame: pd.DataFrame, figure: "Figure") -> None:
 
 def encoders(frame: pd.DataFrame, figure: "Figure") -> None:
     frame = frame.sort_values("encoder", key=lambda names: names.where(names != "none", ""), kind="stable")
-    _dot_panels(frame, figure, frame["model"], frame["encoder"].replace("none", "none (no target encoding)"))
+    _dot_panels(frame, figure, frame["model"], frame["encoder"].replace("none", "not encoded"))
 
 
 def windows(frame: pd.DataFrame, figure: "Figure") -> None:
@@ -119,4 +119,3 @@ def groups(frame: pd.DataFrame, figure: "Figure") -> None:
     names = (frame["column"] + ": ").where(frame["column"] != "", "") + frame["group"]
     shown = names.isin(names[frame["estimate"].notna() | (frame["column"] == "")])
     _dot_panels(frame[shown], figure, names, frame["candidate"])
-    figure.axes[0].get_yticklabels()[0].set_color(MUTED)

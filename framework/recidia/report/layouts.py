@@ -127,16 +127,16 @@ LAYOUTS = {
     "group_gaps": Layout("Gaps between groups", _GAPS, views.group_gaps),
     "kaplan_meier": Layout(
         "Kaplan-Meier curves",
-        "The share still without the event, as observed and with no model, for up to eight groups of a column. {tails}",
+        "The share still without the event, as observed and with no model, for up to eight groups of a column.{first_rows} {tails}",
         draw=curves.kaplan_meier,
         alt="Step curves of the share still without the event over time, by group, with intervals.",
     ),
     "log_rank": Layout(
-        "Log-rank tests", "A small p says that the curves above differ by more than chance.", views.log_rank
+        "Log-rank tests", "A small p says that the curves above differ by more than chance.", views.plain
     ),
     "informants": Layout(
         "Two informants",
-        "Closely matching features from two sets. Contours show where people with and without the event{by} are concentrated. {dots}",
+        "Closely matching features from two sets. Contours show where people with and without the event{by} are concentrated. {dots} An encoding was fitted on these same people, so it overstates how well they separate.",
         draw=contours.informants,
         alt="Contours of two informants' answers for people with and without the event, raw and, if any encoder changed them, encoded.",
     ),
@@ -165,7 +165,7 @@ SECTIONS = (
     Section("thresholds", "What follows from flagging people?", ("roc", "decision_curve")),
     Section("audit", "Whom does it get wrong?", ("groups", "group_gaps")),
     Section("timing", "When do events happen?", ("kaplan_meier", "log_rank")),
-    Section("explanations", "What drives the predictions?", ("feature_sets", "feature_gain", "informants")),
+    Section("explanations", "Which features matter?", ("feature_sets", "feature_gain", "informants")),
     Section(
         "comparison",
         "How do the models compare in detail?",

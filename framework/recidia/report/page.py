@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 # With the findings and the page's own text, this keeps the file under 5 MB.
 _ROOM_FOR_EXHIBITS = 4_300_000
 _MOST_FINDINGS = 60
-_MOST_ROWS_UNDER_A_FIGURE = 40
+_MOST_ROWS_UNFOLDED = 40
 
 
 @define
@@ -85,6 +85,7 @@ def words(cases: Cases) -> dict[str, Any]:
         "leader": cases.called(cases.leader.label),
         "with_features": (cases.evaluation.best_with_features or cases.leader).label,
         "tails": f"A curve ends when fewer than {least} people remain." if least > 1 else "",
+        "first_rows": "" if cases.data.persons is None else " Each person counts once, by their first row.",
         "dots": "Dots grow with the number of people."
         if least == 1
         else "Thinly peopled areas are left blank.",
@@ -136,16 +137,19 @@ def _contributed_parts(result: "Result") -> Iterator[tuple[str, Part]]:
         ):
             continue
         section, about = _place(contributed)
-        is_figure = exhibit.draw is not None
+        is_figure, rows = exhibit.draw is not None, len(exhibit.frame)
         part = Part(
-            name, exhibit.title, exhibit.caption, exhibit.alt or exhibit.title, about, table_folded=is_figure
+            name,
+            exhibit.title,
+            exhibit.caption,
+            exhibit.alt or exhibit.title,
+            about,
+            table_folded=is_figure or rows > _MOST_ROWS_UNFOLDED,
         )
-        long = is_figure and len(exhibit.frame) > _MOST_ROWS_UNDER_A_FIGURE
-        yield section, _filled(part, result, None if long else exhibit.frame.rename(columns=_spaced))
-
-
-def _spaced(column: object) -> str:
-    return str(column).replace("_", " ")
+        view = exhibit.frame.rename(
+            columns=lambda c: c if c in result.evaluation.data.X else str(c).replace("_", " ")
+        )
+        yield section, _filled(part, result, None if is_figure and rows > _MOST_ROWS_UNFOLDED else view)
 
 
 def _place(contributed: Contributed) -> tuple[str, str]:

@@ -7,16 +7,19 @@ import pandas as pd
 from recidia.audit.cases import at_last_horizon
 from recidia.audit.cutoffs import CELLS
 from recidia.audit.disparities import SMALLEST
+from recidia.audit.sample import FIGURES
 from recidia.audit.wording import heading
-from recidia.report.cells import BLANK, HEADING, Cell, band_names, estimate_cell, p_text
+from recidia.report.cells import BLANK, HEADING, Cell, band_names, estimate_cell
 
 _MOST_MODELS = 6
 
 
 def _estimates(frame: pd.DataFrame, metric: str | None = None, gap: bool = False) -> list[Cell]:
-    metrics = frame["metric"] if metric is None else [metric] * len(frame)
-    figures = zip(metrics, frame["estimate"], frame["low"], frame["high"], strict=True)
-    return [estimate_cell(*four, gap=gap) for four in figures]
+    """A metric whose intervals are narrow gets a fourth decimal throughout."""
+    frame = frame if metric is None else frame.assign(metric=metric)
+    widths = (frame["high"] - frame["low"]).groupby(frame["metric"]).transform("max")
+    rows = zip(frame[["metric", *FIGURES]].itertuples(index=False), widths, strict=True)
+    return [estimate_cell(*row, digits=4 if width < 0.012 else 3, gap=gap) for row, width in rows]
 
 
 def _wide(
@@ -65,7 +68,12 @@ def ranking(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def all_metrics(frame: pd.DataFrame) -> pd.DataFrame:
-    return _wide(frame, {"Metric": frame["metric"].map(heading) + _horizons(frame)}, frame["candidate"])
+    if frame["horizon"].nunique() < 2:
+        return _wide(frame, {"Metric": frame["metric"].map(heading)}, frame["candidate"])
+    across = _horizons(frame, "Horizon ").replace("", "Over all times")
+    return _wide(frame, {HEADING: frame["candidate"], "Metric": frame["metric"].map(heading)}, across).fillna(
+        ""
+    )
 
 
 def winner(frame: pd.DataFrame) -> pd.DataFrame:
@@ -141,7 +149,3 @@ def cutoff_counts(frame: pd.DataFrame) -> pd.DataFrame:
     )
     about = {HEADING: _at_cutoffs(frame) + _horizons(frame), "Group": _groups(frame), "Scored": frame["rows"]}
     return pd.DataFrame(about | {name: frame[column] for column, name in counts.items()})
-
-
-def log_rank(frame: pd.DataFrame) -> pd.DataFrame:
-    return plain(frame.drop(columns="p_value")).assign(p=frame["p_value"].map(p_text).map(Cell))
