@@ -61,7 +61,7 @@ def exact_method(subject: Subject, horizon: float | None, probe: pd.DataFrame) -
     if isinstance(form, Additive):
         return method(EXACT, 0.001 * len(owners), additive)
     if isinstance(form, RbfKernel):
-        return method(EXACT, 0.001 * len(form.vectors) * features * min(features / 2 + 1, 10), kernel)
+        return method(EXACT, 0.0006 * len(form.vectors) * features * min(features / 2 + 1, 10), kernel)
     if not isinstance(form, Trees):
         raise RecidiaError(f"`exact_form` must return Additive, RbfKernel, Trees or None, not {form!r}.")
     from recidia_plugins.explainers.trees import read_trees, tree_values

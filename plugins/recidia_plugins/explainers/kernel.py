@@ -14,6 +14,7 @@ from recidia_plugins.compiled import compiled
 _VECTORS_AT_ONCE = 128
 _ROWS_AT_ONCE = 128
 _LOG_ROUNDING = log(1e-13)
+_FARTHEST = 100  # a factor of exp(−100) counts for nothing, and can still be divided by
 
 
 def kernel_values(form: RbfKernel, X: Array, background: Array, owners: Array, features: int) -> Array:
@@ -42,16 +43,16 @@ def _factors(form: RbfKernel, matrix: Array, vectors: Array, owners: Array, feat
     distances = np.zeros((len(matrix), features, len(vectors)))
     for column, owner in enumerate(owners):
         distances[:, owner] += np.square(scaled[:, column, None] - vectors[:, column])
-    return np.exp(-form.gamma * distances)
+    return np.exp(-np.minimum(form.gamma * distances, _FARTHEST))
 
 
 def _nodes(features: int, spread: float, log_weight: float) -> int:
-    """Half as many nodes as features are exact. Fewer serve once their error is lost in rounding.
+    """An even number. Half as many nodes as features are exact, and fewer serve once their error is rounding.
 
     The integrand's k-th derivative is at most `spread` to the power k, which bounds Gauss-Legendre's error term.
     """
-    exact = (features + 1) // 2
-    for n in range(1, exact):
+    exact = 2 * -(-features // 4)
+    for n in range(2, exact, 2):
         error = 4 * lgamma(n + 1) - log(2 * n + 1) - 3 * lgamma(2 * n + 1) + 2 * n * log(spread + 1e-300)
         if error + log_weight < _LOG_ROUNDING:
             return n
@@ -60,25 +61,29 @@ def _nodes(features: int, spread: float, log_weight: float) -> int:
 
 @compiled
 def _integrals(ours: Array, theirs: Array, nodes: Array, weights: Array) -> Array:
-    """Summed over the background. The innermost loops run over vectors, so that they use SIMD."""
+    """Summed over the background. The innermost loops run over vectors, so that they use SIMD.
+
+    Nodes come in pairs, t and 1 − t, which share one division. Dividing the whole product by j's factor is safe,
+    since the factor is never small beside `a − c`.
+    """
     rows, features, vectors = ours.shape
     totals = np.zeros((rows, features, vectors))
-    before, running = np.empty((features, vectors)), np.empty(vectors)
+    at_node, at_mirror = np.empty(vectors), np.empty(vectors)
     for row in range(rows):
-        a, total = ours[row], totals[row]
         for other in range(len(theirs)):
-            c = theirs[other]
-            for node in range(len(nodes)):
+            for node in range(len(nodes) // 2):
                 t = nodes[node]
-                running[:] = weights[node]
+                for i in range(vectors):
+                    at_node[i] = at_mirror[i] = weights[node]
                 for j in range(features):
                     for i in range(vectors):
-                        before[j, i] = running[i]
-                        running[i] *= c[j, i] + t * (a[j, i] - c[j, i])
-                running[:] = 1.0
-                for j in range(features - 1, -1, -1):
+                        a, c = ours[row, j, i], theirs[other, j, i]
+                        at_node[i] *= c + t * (a - c)
+                        at_mirror[i] *= a - t * (a - c)
+                for j in range(features):
                     for i in range(vectors):
-                        gap = a[j, i] - c[j, i]
-                        total[j, i] += gap * before[j, i] * running[i]
-                        running[i] *= c[j, i] + t * gap
+                        a, c = ours[row, j, i], theirs[other, j, i]
+                        factor, mirrored = c + t * (a - c), a - t * (a - c)
+                        both = at_node[i] * mirrored + at_mirror[i] * factor
+                        totals[row, j, i] += (a - c) * both / (factor * mirrored)
     return totals

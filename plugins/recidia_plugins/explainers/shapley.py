@@ -84,11 +84,11 @@ class Shapley(BaseEstimator):  # type: ignore[misc]
     def report_items(self, evidence: Evidence) -> list[Exhibit | Finding]:
         horizon, rows = one_horizon(self.horizon), None if self.rows is None else count("rows", self.rows)
         after = cohort_values(evidence.predictor, evidence, horizon, rows)
-        encoded = list(getattr(evidence.predictor.encoder, "encoded_", []))
-        plain = evidence.unencoded()
+        encoded = getattr(evidence.predictor.encoder, "encoded_", None)
+        plain = None if encoded == [] else evidence.unencoded()  # an encoder may have left every column alone
         before = plain and cohort_values(plain, evidence, horizon, rows)
         return [
-            shap_figure(before, after, encoded, evidence.min_group),
+            shap_figure(before, after, encoded or [], evidence.min_group),
             feature_table(after, evidence, horizon),
         ]
 

@@ -231,7 +231,7 @@ def _draw(frame: pd.DataFrame, figure: "Figure", kind: str) -> None:
     from matplotlib.ticker import MaxNLocator, PercentFormatter
 
     along, *second = frame.columns.drop(list(_RESERVED))
-    times = frame.groupby("horizon", dropna=False, sort=False)
+    times = [(rows["horizon"].iloc[0], rows) for _, rows in frame.groupby(pd.factorize(frame["horizon"])[0])]
     across = len(times) if len(times) <= 3 else 2 if len(times) == 4 else 3
     down = -(-len(times) // across)
     figure.set_size_inches(3.2 + 2.9 * across, 0.6 + 3.1 * down)

@@ -118,6 +118,7 @@ def test_fewer_quadrature_nodes_lose_nothing(seed, gamma):
 def test_an_svm_with_more_rows_than_one_block():
     X, y = numbers(400, 3)
     model = rc.model("svm").fit(X, y)
+    X.iloc[126] = 1e6
     explanation = explain(model, X[:140], background=X[200:])
     expected = brute_force(output(model, "log-odds"), X[125:131], X[200:])
     np.testing.assert_allclose(explanation.values[125:131], expected, atol=1e-9)

@@ -71,6 +71,7 @@ def test_table_one_gives_type_rank_and_linearity(paper_one):
 def test_the_other_two_agree_on_what_matters(paper_one):
     leading = paper_one["features"].frame["feature"][:2].tolist()
     assert paper_one["what_if"].frame.columns[:2].tolist() == leading
+    assert all(name in drawn_text(paper_one["what_if"]) for name in leading)
     importance = paper_one["permutation"].frame.set_index("feature")
     assert (importance.loc[leading, "low"] > 0).all()
     assert importance.loc["self_sleep", "low"] < 0
