@@ -41,6 +41,7 @@ def recidia_models() -> list[ModelSpec]:
             name="random_forest",
             target=f"{_HERE}.random_forest:RandomForest",
             summary="Random forest",
+            kit_options={"n_estimators": 10},
             provides="exact_shap",
         ),
         ModelSpec(
@@ -48,6 +49,7 @@ def recidia_models() -> list[ModelSpec]:
             target=f"{_HERE}.xgboost:XgBoost",
             summary="Gradient-boosted trees by XGBoost",
             requires="xgboost",
+            kit_options={"n_estimators": 30, "learning_rate": 0.2},
             provides="exact_shap",
             default_for={"binary": range(2000, 10**9)},
         ),
@@ -62,6 +64,7 @@ def recidia_models() -> list[ModelSpec]:
             target=f"{_HERE}.catboost:CatBoost",
             summary="Gradient-boosted symmetric trees by CatBoost",
             requires="catboost",
+            kit_options={"iterations": 30, "learning_rate": 0.2},
             provides="exact_shap",
             default_for={"binary": range(100_000)},
         ),

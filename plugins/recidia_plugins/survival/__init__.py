@@ -35,6 +35,7 @@ def recidia_models() -> list[ModelSpec]:
             "Random survival forest",
             "exact_shap",
             reference="Ishwaran, Kogalur, Blackstone and Lauer (2008)",
+            kit_options={"n_estimators": 20},
             default_for={"survival": range(200, sys.maxsize)},
         ),
         _model(
@@ -42,6 +43,7 @@ def recidia_models() -> list[ModelSpec]:
             "deepsurv:DeepSurv",
             "Neural network with proportional hazards",
             requires="torch",
+            kit_options={"networks": 1, "max_epochs": 20},
             reference="Katzman and others (2018)",
         ),
         _model(
