@@ -6,6 +6,8 @@ from importlib.util import find_spec
 
 from recidia.errors import RecidiaError
 
+_WAIT_SECONDS = 60
+
 
 @contextmanager
 def connected(address: str | None) -> Iterator[None]:
@@ -17,6 +19,12 @@ def connected(address: str | None) -> Iterator[None]:
         raise RecidiaError('--scheduler needs Dask. Run: pip install "dask[distributed]"')
     from distributed import Client
     from joblib import parallel_config
+    from joblib._dask import DaskDistributedBackend
+
+    class AlwaysRemote(DaskDistributedBackend):  # type: ignore[misc]
+        def effective_n_jobs(self, n_jobs: int) -> int:
+            # Told of one job, joblib would keep every task here, even as more workers join.
+            return max(2, int(super().effective_n_jobs(n_jobs)))
 
     try:
         client = Client(address)
@@ -24,5 +32,12 @@ def connected(address: str | None) -> Iterator[None]:
         raise RecidiaError(
             f"No Dask scheduler answers at {address} ({error}). Start one: dask scheduler"
         ) from error
-    with client, parallel_config(backend="dask"):
-        yield
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_WAIT_SECONDS)
+        except TimeoutError as error:
+            raise RecidiaError(
+                f"No worker joined {address} within {_WAIT_SECONDS} seconds. Start one: dask worker {address}"
+            ) from error
+        with parallel_config(backend=AlwaysRemote(client=client)):
+            yield

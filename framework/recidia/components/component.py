@@ -24,7 +24,7 @@ class Component(BaseEstimator):  # type: ignore[misc]
         return {name: value for name, value in vars(self).items() if name.endswith("_") and name[0] != "_"}
 
     def set_state(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
 
     def remember_columns(self, X: Any) -> pd.DataFrame:
         """In `fit`: `X` as a frame, its columns noted for `known_columns`."""
@@ -33,7 +33,7 @@ class Component(BaseEstimator):  # type: ignore[misc]
             raise RecidiaError("There are no rows to fit on.")
         self.columns_: list[str] = frame.columns.tolist()
         self.n_features_in_ = len(self.columns_)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if isinstance(X, pd.DataFrame):
             self.feature_names_in_ = np.array(self.columns_, dtype=object)
         return frame

@@ -1,21 +1,23 @@
 """Random splits that keep the event rate even and each person's rows together."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from recidia.components.arrays import Array
 
+Seed = int | Sequence[int] | np.random.SeedSequence | np.random.Generator | None
 
-def _shuffled_people(event: Array, groups: Array | None, seed: object) -> tuple[Array, Array, int]:
+
+def _shuffled_people(event: Array, groups: Array | None, seed: Seed) -> tuple[Array, Array, int]:
     """Each row's person, the people in random order with those who had an event first, and their number."""
     person = np.arange(len(event)) if groups is None else np.unique(groups, return_inverse=True)[1]
     had_event = np.bincount(person, event) > 0
-    order = np.random.default_rng(seed).permutation(len(had_event))  # type: ignore[call-overload]
+    order = np.random.default_rng(seed).permutation(len(had_event))
     return person, order[np.argsort(~had_event[order], kind="stable")], int(had_event.sum())
 
 
-def stratified_folds(
-    event: Array, groups: Array | None, folds: int, seed: object
-) -> list[tuple[Array, Array]]:
+def stratified_folds(event: Array, groups: Array | None, folds: int, seed: Seed) -> list[tuple[Array, Array]]:
     """Training and test rows for each of `folds` folds."""
     person, order, _ = _shuffled_people(event, groups, seed)
     fold_of = np.empty(len(order), dtype=np.int32)
@@ -25,7 +27,7 @@ def stratified_folds(
 
 
 def stratified_holdout(
-    event: Array, groups: Array | None, test_size: float, seed: object
+    event: Array, groups: Array | None, test_size: float, seed: Seed
 ) -> tuple[Array, Array]:
     """Training and test rows, with the share `test_size` of the people held out."""
     person, order, with_event = _shuffled_people(event, groups, seed)

@@ -10,7 +10,7 @@ from recidia.evaluation.evaluation import Evaluation
 from recidia.provenance import versions
 from recidia.registry import default_registry
 from recidia.saving.archive import write_archive
-from recidia.saving.population import profile_of
+from recidia.saving.population import cohort_hash, profile_of
 from recidia.saving.saved_model import SavedModel
 
 _ROWS_FOR_THRESHOLD = 20_000
@@ -43,7 +43,7 @@ def final_model(evaluation: Evaluation, candidate: Candidate, keep_rows: bool) -
         "min_group": settings.min_group,
         "seed": settings.seed,
         "simulated": data.simulated,
-        "data_fingerprint": data.fingerprint,
+        "cohort_hash": cohort_hash(data.columns(predictor.columns), data.observed.event),
         "versions": versions(default_registry()),
     }
     return SavedModel(predictor, data.schema, profile_of(rows.frame), validation)

@@ -34,6 +34,14 @@ def profile_of(X: pd.DataFrame) -> Profile:
     return profile
 
 
+def cohort_hash(X: pd.DataFrame, event: Array) -> str:
+    """The same for the same cases, in any order and from any kind of file."""
+    rows = pd.util.hash_pandas_object(
+        pd.concat([X.reset_index(drop=True), pd.Series(event)], axis=1), index=False
+    )
+    return f"{int(rows.to_numpy().sum()):016x}"
+
+
 def _bins(values: pd.Series, column: dict[str, Any]) -> Array:
     if column["kind"] != "numeric":
         return level_codes(values, column["levels"])

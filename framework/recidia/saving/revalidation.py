@@ -15,7 +15,7 @@ from recidia.evaluation.tasks import Done
 from recidia.experiment import Experiment
 from recidia.registry import default_registry
 from recidia.result import Result
-from recidia.saving.population import Newcomers
+from recidia.saving.population import Newcomers, cohort_hash
 from recidia.saving.saved_model import SavedModel, Source
 
 
@@ -54,7 +54,7 @@ def revalidate(saved: SavedModel, source: Source) -> Result:
     newcomers = Newcomers(saved.profile)
     newcomers.add(X)
     notes = newcomers.findings()
-    if data.fingerprint == record["data_fingerprint"]:
+    if cohort_hash(X, data.observed.event) == record["cohort_hash"]:
         text = "These are the data of the model's own study, so the figures flatter it. Validate on other people."
         notes.insert(0, Finding("serious", "training_data", text))
     return Result(Evaluation(data, settings, [split], design, results, None, {model: predictor}), notes)
