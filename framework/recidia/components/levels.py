@@ -12,11 +12,16 @@ from recidia.components.arrays import Array
 
 MISSING = -1
 UNKNOWN = -2
+# Word processors and spreadsheets curl quotes and lengthen hyphens.
+_AS_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2014\u2212", "''\"\"-----")
 
 
 def level_key(value: object) -> str:
     """One spelling for `1`, `"1"` and `1.0`, and for `Often` and `often `. Blank gives `""`."""
-    text = " ".join(unicodedata.normalize("NFC", str(value)).split()).casefold()
+    text = str(value)
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).translate(_AS_TYPED)
+    text = " ".join(text.split()).casefold()
     if "_" in text:  # Python would read 1_2 as twelve
         return text
     try:

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from contextlib import suppress
 from datetime import timedelta
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,10 @@ from recidia.components.arrays import Array
 from recidia.data.numbers import plain_numbers
 
 # What R, SQL, Stata, SAS and spreadsheets write for a missing value. "None" is an answer.
-MARKERS = frozenset({".", "na", "n/a", "nan", "nat", "<na>", "null", "\\n", "#n/a", "#null!"})
+MARKERS = frozenset(
+    {".", "na", "n/a", "nan", "nat", "<na>", "null", "\\n"}
+    | {"#n/a", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
+)
 _EXACT = 1e15  # below this, a float holds every whole number
 
 
@@ -52,6 +56,12 @@ def cell_text(value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def _written(value: Any, decimal: str | None) -> str:
+    """A stored number gets the decimal mark of the text around it, so that it is read back unchanged."""
+    text = cell_text(value).removesuffix(" 00:00:00")
+    return text.replace(".", ",") if decimal == "," and isinstance(value, Number | timedelta) else text
 
 
 def is_arrow_text(values: pd.Series) -> bool:
@@ -95,8 +105,7 @@ def read_cells(values: pd.Series, decimal: str | None, spared: Collection[str]) 
             codes, distinct = pd.factorize(values)
         except TypeError:  # cells that hold lists
             codes, distinct = pd.factorize(values.map(str, na_action="ignore"))
-        texts = [cell_text(value).removesuffix(" 00:00:00") for value in distinct.tolist()]
-        words = pa.array(texts, pa.string())
+        words = pa.array([_written(value, decimal) for value in distinct.tolist()], pa.string())
     words = pc.utf8_trim_whitespace(words)
     numbers = plain_numbers(words, decimal)
     is_blank = pc.is_in(pc.utf8_lower(words), pa.array(["", *MARKERS.difference(spared)]))

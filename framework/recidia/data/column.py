@@ -65,6 +65,12 @@ class Column:
             found |= self.cells.by_word([key in keys for key in self._word_keys], False)
         return np.asarray(found | self.blank if "" in keys else found)
 
+    def equals(self, values: Sequence[Any]) -> Array:
+        """As `holds`, but a number is found however it is written: `9,999` or `$9999`."""
+        numbers = [float(value) if isinstance(value, bool) else as_number(value) for value in values]
+        exact = [number for number in numbers if abs(number) < 1e15]
+        return self.holds(values) | np.isin(self.loose_numbers(), exact) if exact else self.holds(values)
+
     def replace(self, changes: Sequence[tuple[Array, Any]]) -> "Column":
         """Give each mask's rows a new value."""
         numbers, codes = self.cells.numbers.copy(), self.cells.codes.copy()

@@ -41,10 +41,11 @@ def _encoding(path: Path) -> str:
         rest = file.readline(_BLOCK)
     # A whole line, and a whole character if it is UTF-16.
     sample += rest + b"\0" * (len(rest) % 2)
-    match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1e9).best()
-    if match is None:
+    matches = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1e9)
+    if not matches:
         raise UnicodeError
-    return match.encoding
+    # Bytes are not valid Unicode by accident, but the library's own ranking reads a UTF-8 "≥" as "â‰¥".
+    return min((match.encoding for match in matches), key="cp1252".__eq__)
 
 
 def _layout(path: Path, wanted: Collection[str], encoding: str, decimal: str | None) -> _Layout:

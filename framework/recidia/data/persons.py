@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from recidia.components.arrays import Array
-from recidia.data.cells import arrow_text
+from recidia.data.cells import MARKERS, arrow_text
 
 
 def person_codes(ids: pd.Series) -> Array | None:
@@ -18,7 +18,7 @@ def person_codes(ids: pd.Series) -> Array | None:
             if np.diff(np.sort(arrow_text(ids).drop_null().cast(pa.int64()))).all():
                 return None
         ids = ids.str.strip()
-        ids = ids.mask(ids.isin(["", ".", "NA"]))
+        ids = ids.mask(ids.str.lower().isin(["", *MARKERS]))
     codes, distinct = pd.factorize(ids)
     unnamed = np.flatnonzero(codes < 0)
     codes[unnamed] = len(distinct) + np.arange(len(unnamed))

@@ -139,7 +139,7 @@ def _read_excel(file: Path, wanted: Collection[str], options: Options) -> Table:
     check_width(extent(header))
     records = (row for row in sheet.to_python()[at + 1 :] if any(str(cell).strip() for cell in row))
     frame = pd.DataFrame(records, columns=header, dtype=object)
-    return Table(frame.mask(frame == "").infer_objects(), Notes("."))
+    return Table(frame.mask(frame == "").infer_objects(), Notes(options.decimal or "."))
 
 
 def _read_statistical(file: Path, options: Options) -> Table:

@@ -89,7 +89,7 @@ def _idle_settings(dataset: "Dataset", source: Source) -> Iterator[Finding]:
             yield Finding("caution", "missing_code_in_where", text)
     for name, changes in () if source.is_later else schema.options.recode.items():
         column = source.table.column(name, set(map(str.casefold, changes)))
-        if absent := [old for old in changes if old and not column.holds([old]).any()]:
+        if absent := [old for old in changes if old and not source.schema.find(column, [old]).any()]:
             text = f"`recode` names {listed(absent)}, which {name!r} never holds. Check the spelling."
             yield Finding("caution", "recode_unused", text)
 

@@ -1,6 +1,6 @@
 """How a study reads its columns: what a saved model needs to read a later file in the same way."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -78,15 +78,20 @@ class Schema:
         """A column after `missing` and `recode`, and the rows that each of them changed."""
         column = table.column(name, self._spared.get(name, ()), self.labels.get(name), self.options.day_first)
         changed = {}
-        if (codes := self.missing_codes(name)) and (rows := column.holds(codes) & ~column.blank).any():
+        if (codes := self.missing_codes(name)) and (rows := self.find(column, codes) & ~column.blank).any():
             column, changed["missing"] = column.replace([(rows, "")]), rows
         if recode := self.options.recode.get(name):
-            changes = [(column.holds([old]), new) for old, new in recode.items()]
+            changes = [(self.find(column, [old]), new) for old, new in recode.items()]
             gone = set(map(column.key, recode))
             labels = {code: label for code, label in column.labels.items() if level_key(label) not in gone}
             column = evolve(column.replace(changes), labels=labels)
             changed["recode"] = np.any([rows for rows, _ in changes], axis=0)
         return column, changed
+
+    def find(self, column: Column, values: Sequence[Any]) -> Array:
+        """The rows that `missing` or `recode` means. Among levels, `$5` is not 5."""
+        is_amount = column.name in (*self.features.numeric, self.outcome.time, self.outcome.follow_up)
+        return column.equals(values) if is_amount else column.holds(values)
 
     def missing_codes(self, name: str) -> tuple[Any, ...]:
         missing = self.options.missing

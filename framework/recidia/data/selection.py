@@ -69,12 +69,8 @@ class Selector:
         return self._ordered(column, sign, value)
 
     def _equal(self, column: Column, value: Any) -> Array:
-        found = column.holds([value])
-        number = float(value) if isinstance(value, bool) else as_number(value)
-        numbers = column.loose_numbers() if abs(number) < 1e15 else None
-        if numbers is not None:
-            found = found | (numbers == number)
-        is_number = not np.isnan(number) and column.is_numeric()
+        found = column.equals([value])
+        is_number = (isinstance(value, bool) or not np.isnan(as_number(value))) and column.is_numeric()
         declared = [*self.scales.get(column.name, ()), *column.labels.values(), ""]
         if self.strict and not (found.any() or is_number or level_key(value) in map(level_key, declared)):
             some = column.take(np.flatnonzero(~column.blank)[:2000])

@@ -1,6 +1,7 @@
 import csv
 import io
 import zipfile
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -73,6 +74,7 @@ TEXTS = {
     "space_for_blank": lambda f: text(f, na_rep=" "),
     "dot_for_blank": lambda f: text(f, na_rep="."),
     "na_for_blank": lambda f: text(f, na_rep="NA", quoting=csv.QUOTE_ALL),
+    "error_for_blank": lambda f: text(f, na_rep="#DIV/0!"),
     "money": lambda f: text(f.assign(income=f["income"].map("${:,.2f}".format))),
     "grouped_european": lambda f: text(
         f.assign(income=f["income"].map(lambda x: f"{x:_.2f}".replace(".", ",").replace("_", "."))),
@@ -144,6 +146,50 @@ def test_late_accents_and_late_uneven_rows_lose_nothing(clean, tmp_path, monkeyp
         with_rows(frame, lambda at, row: row + "," * (at == 2000)).encode("cp1252")
     )
     assert_same(read(tmp_path / "a.csv"), frame)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("level", ["€5", "é", "£5", "½", "Ærø", "µg °", "§12"])
+def test_a_lone_sign_is_decoded_as_written(level, encoding, tmp_path):
+    (tmp_path / "a.csv").write_text(f"x,y\n{level},0\n{level},1\n", encoding)
+    dataset = rc.Dataset(tmp_path / "a.csv", rc.Outcome("y"), rc.Features(nominal="x"))
+    assert dataset.X["x"].tolist() == [level] * 2
+
+
+def test_curled_quotes_and_long_dashes_are_the_same_level(tmp_path):
+    (tmp_path / "a.csv").write_text("x,age,y\nO'Hara,18-22,0\nO\u2019Hara,18\u201322,1\nLee,≥23,1\n", "utf-8")
+    features = rc.Features(nominal="x", ordinal={"age": ["18-22", "≥23"]})
+    X = rc.Dataset(tmp_path / "a.csv", rc.Outcome("y"), features).X
+    assert X["x"].tolist() == ["O'Hara", "O'Hara", "Lee"] and X["age"].cat.codes.tolist() == [0, 0, 1]
+
+
+def test_missing_and_recode_find_a_number_however_it_is_written(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        'x,band,y\n"$9,999",$5,0\n-$9,5,1\n"$1,200",5,1\n"$8,888",$5,0\n$3,$5,0\n'
+    )
+    features = rc.Features(numeric="x", nominal="band")
+    dataset = rc.Dataset(
+        tmp_path / "a.csv", rc.Outcome("y"), features, missing=[9999, -9, 5], recode={"x": {8888: 0}}
+    )
+    np.testing.assert_array_equal(dataset.X["x"], [np.nan, np.nan, 1200, 0, 3])
+    assert dataset.X["band"].isna().tolist() == [False, True, True, False, False] and not dataset.findings
+
+
+def test_a_named_decimal_mark_applies_to_text_and_never_to_stored_numbers(tmp_path):
+    frame = pd.DataFrame({"x": [1.234, "1.234", "950,5"], "y": [0, 1, 0]})
+    frame.to_excel(tmp_path / "a.xlsx", index=False)
+    frame.assign(x=[Decimal(cell) for cell in ("1.234", "1234", "950.500")]).to_parquet(
+        tmp_path / "a.parquet"
+    )
+    for source in (frame, tmp_path / "a.xlsx", tmp_path / "a.parquet"):
+        dataset = rc.Dataset(source, rc.Outcome("y"), rc.Features(numeric="x"), decimal=",")
+        assert dataset.X["x"].tolist() == [1.234, 1234, 950.5]
+
+
+def test_rows_with_a_marker_for_an_id_are_not_one_person(tmp_path):
+    (tmp_path / "a.csv").write_text("id,y\nNULL,0\nNULL,1\n#N/A,0\n#N/A,1\na,0\na,1\n")
+    persons = rc.Dataset(tmp_path / "a.csv", rc.Outcome("y"), id="id").persons
+    assert len(set(persons)) == 5 and persons[-1] == persons[-2]
 
 
 def test_another_encoding_can_be_named(clean, tmp_path):
