@@ -32,8 +32,8 @@ class Spec:
         `"binary"`, `"survival"` or both. The core runs a binary model or metric at each horizon.
     provides, needs
         Capabilities, matched before anything is fitted. Models provide `"exact_shap"`, `"intervals"`,
-        `"summary"` or names of their own, which an explainer may need. A model may need what an encoder
-        provides.
+        `"summary"`, `"curves"` or names of their own, which an explainer may need. A model may need what an
+        encoder provides.
     reference
         Where the method is described.
     default_for
@@ -85,11 +85,13 @@ class EncoderSpec(Spec):
 class ModelSpec(Spec):
     """`target(**options)` builds a classifier or a survival model.
 
-    With `encoded=False` the model is given no features, and enters once whatever the encoders.
+    With `encoded=False` the model is given no features. With `raw_features=True` it is given them as they are,
+    levels and gaps included. Either way it enters once, whatever the encoders.
     """
 
     kind: ClassVar[str] = "model"
     encoded: bool = True
+    raw_features: bool = False
 
 
 @frozen

@@ -47,6 +47,11 @@ class Model(Component):
         """Fit, keeping the result in attributes that end in `_`."""
         raise NotImplementedError
 
+    def fit_matrix(self, frame: pd.DataFrame) -> Array:
+        """The training rows as numbers. To code the columns your own way, override this and `matrix`."""
+        self.design_ = Design(drop_reference=self.drops_reference)
+        return self.design_.fit_matrix(frame)
+
     def matrix(self, X: Any) -> Array:
         """`X` in the form that `learn` saw."""
         frame = self.known_columns(X)
@@ -65,8 +70,7 @@ class Model(Component):
             raise RecidiaError("The training rows hold one class only: nobody had the event.")
         if y.time is None and y.event.all():
             raise RecidiaError("The training rows hold one class only: everybody had the event.")
-        self.design_ = Design(drop_reference=self.drops_reference)
-        matrix = self.design_.fit_matrix(frame)
+        matrix = self.fit_matrix(frame)
         data = Training(matrix, y.event, np.empty(0) if y.time is None else y.time, weight, groups)
         self.learn(data)
         return data

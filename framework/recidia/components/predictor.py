@@ -46,7 +46,7 @@ class Predictor:
     Parameters
     ----------
     encoder, model
-        Both fitted. `encoder` is None for a model that sees no features.
+        Both fitted. `encoder` is None for a model that takes no features, or raw ones.
     features
         The columns that the encoder takes.
     horizons
@@ -66,9 +66,11 @@ class Predictor:
 
     def encode(self, X: pd.DataFrame) -> pd.DataFrame:
         """What the encoder makes of `X`. `recidia.api.origins` gives the feature behind each column."""
-        if self.encoder is None:
+        if not self.features:
             return pd.DataFrame(index=X.index)
         features = aligned(X, list(self.features), True, self.name)
+        if self.encoder is None:
+            return features
         return encoder_output(self.encoder, self.encoder.transform(features), features)
 
     def model_input(self, X: pd.DataFrame, encoded: pd.DataFrame | None = None) -> pd.DataFrame:

@@ -15,7 +15,7 @@ PLAIN_ENCODER = "none"
 
 @frozen(eq=False)
 class Candidate:
-    """An encoder and a model, on some of the features. A model that sees no features has no encoder."""
+    """An encoder and a model, on some of the features. A model that takes none, or raw ones, has no encoder."""
 
     encoder: Choice | None
     model: Choice
@@ -47,13 +47,15 @@ def pair_up(data: Dataset, encoders: Sequence[Choice], models: Sequence[Choice])
                 f"The {choice.spec.kind} {choice.label!r} predicts when, but the outcome has no time. "
                 "Give the outcome a `time`, or leave it out."
             )
-    encoded = [model for model in models if getattr(model.spec, "encoded", True)]
-    if encoded and not len(data.X.columns):
+    raw = [model for model in models if getattr(model.spec, "raw_features", False)]
+    encoded = [model for model in models if getattr(model.spec, "encoded", True) and model not in raw]
+    if (encoded or raw) and not len(data.X.columns):
         raise RecidiaError(
-            f"The models {listed(model.label for model in encoded)} need features, and the study lists none. "
+            f"The models {listed(model.label for model in encoded + raw)} need features, and the study lists none. "
             "List them under `features`."
         )
-    pairs = [Candidate(None, model, ()) for model in models if model not in encoded]
+    pairs = [Candidate(None, model, ()) for model in models if model not in encoded + raw]
+    pairs += [Candidate(None, model, _features(data, model)) for model in raw]
     for encoder in encoders:
         suited = [model for model in encoded if set(model.spec.needs) <= set(encoder.spec.provides)]
         pairs += [Candidate(encoder, model, _features(data, encoder, model)) for model in suited]
@@ -64,17 +66,16 @@ def pair_up(data: Dataset, encoders: Sequence[Choice], models: Sequence[Choice])
     return pairs
 
 
-def _features(data: Dataset, encoder: Choice, model: Choice) -> tuple[str, ...]:
+def _features(data: Dataset, *choices: Choice) -> tuple[str, ...]:
     features = data.X.columns.tolist()
     known = {name: [name] for name in features} | dict(data.feature_sets)
-    for limit in (encoder.use.features, model.use.features):
+    for limit in (choice.use.features for choice in choices):
         for name in set(limit) - known.keys():
             raise RecidiaError(f"{name!r} is neither a feature set nor a feature. {suggest(name, known)}")
         if limit:
             allowed = {column for name in limit for column in known[name]}
             features = [column for column in features if column in allowed]
     if not features:
-        raise RecidiaError(
-            f"{encoder.label!r} and {model.label!r} have no feature in common. Widen `features`."
-        )
+        both = " and ".join(repr(choice.label) for choice in choices)
+        raise RecidiaError(f"{both} have no feature in common. Widen `features`.")
     return tuple(features)

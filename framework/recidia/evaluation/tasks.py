@@ -90,7 +90,7 @@ class _Fold:
         self._encoder: object = self
 
     def predicted(self, predictor: Predictor, times: Array | None) -> Predicted:
-        if predictor.encoder is not self._encoder:
+        if predictor.encoder is None or predictor.encoder is not self._encoder:
             self._encoded, self._encoder = predictor.encode(self.scored), predictor.encoder
         return predictor.predicted(self.scored, times, self._encoded)
 

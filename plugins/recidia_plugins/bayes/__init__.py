@@ -32,7 +32,7 @@ def recidia_models() -> list[ModelSpec]:
             outcomes=("survival",),
             provides=(*_POSTERIOR, "curves"),
             reference="Farewell (1982); Schmidt and Witte (1989)",
-            kit_options={"draws": 200, "chains": 2},
+            kit_options={"latency": [], "draws": 400, "chains": 2},
         ),
         ModelSpec(
             "cox_bma",
