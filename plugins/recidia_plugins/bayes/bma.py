@@ -9,8 +9,8 @@ from recidia.api import Array, Exhibit, Finding, RecidiaError, ReportContext, Tr
 from recidia_plugins.bayes.baseline import INTERVALS, PRIOR_WEIGHT, Baseline
 from recidia_plugins.bayes.exhibits import posterior_exhibit
 from recidia_plugins.bayes.posterior import PREDICTION_DRAWS, PosteriorHazards
-from recidia_plugins.bayes.rows import distinct_rows, independent, row_counts
-from recidia_plugins.survival.coefficients import warn_of_degenerate
+from recidia_plugins.bayes.rows import distinct_rows, row_counts
+from recidia_plugins.survival.coefficients import needs_robust_errors, warn_of_degenerate
 from recidia_plugins.survival.options import number
 
 _MODELS_SHOWN = 10
@@ -52,7 +52,7 @@ class CoxBma(PosteriorHazards):
         window = occam_window(sets, data.matrix[:, kept], full, feature, price, 2 * np.log(self.window))
         subsets = sorted(window, key=lambda subset: window[subset][0])
 
-        self.features_ = names.tolist()
+        self.features_, self.dropped_ = names.tolist(), full.dropped
         self.subsets_ = np.array(subsets, dtype=bool)
         self.probabilities_ = softmax([-window[subset][0] / 2 for subset in subsets])
         self.estimates_, self.variances_ = np.zeros((2, len(subsets), data.matrix.shape[1]))
@@ -63,7 +63,7 @@ class CoxBma(PosteriorHazards):
         for place, subset in enumerate(subsets):
             columns, fit = kept[self.subsets_[place][feature]], window[subset][1]
             covariance = fit.covariance
-            if len(columns) and not independent(data):
+            if len(columns) and needs_robust_errors(data):
                 covariance = robust_covariance(sets, data.matrix[:, columns], fit, data.groups)
             self.estimates_[place, columns], self.variances_[place, columns] = (
                 fit.coefficients,
@@ -74,9 +74,9 @@ class CoxBma(PosteriorHazards):
                 covariance
             )
         self.coef_, self.centre_ = self.probabilities_ @ self.estimates_, np.average(data.matrix, 0, weight)
-        rows, which = distinct_rows(data.matrix[:, self.slopes_.any(axis=0)])
-        baseline = Baseline.of(data.time, data.event, weight, which, INTERVALS, PRIOR_WEIGHT)
         used = self.slopes_.any(axis=0)
+        rows, which = distinct_rows(data.matrix[:, used])
+        baseline = Baseline.of(data.time, data.event, weight, which, INTERVALS, PRIOR_WEIGHT)
         self.knots_ = baseline.knots
         self.hazard_ = baseline.draw(self.slopes_[:, used], (rows - self.centre_[used]).T, random)
 
@@ -89,7 +89,9 @@ class CoxBma(PosteriorHazards):
         with np.errstate(over="ignore"):
             columns["ratio"] = np.exp(self.coef_)
         columns["inclusion"] = np.minimum(self.probabilities_ @ (self.variances_ > 0), 1)
-        return pd.DataFrame(columns, pd.Index(self.design_.terms_, name="term"))
+        table = pd.DataFrame(columns, pd.Index(self.design_.terms_, name="term"))
+        table.loc[self.dropped_, ["sd", "low", "high", "inclusion"]] = np.nan
+        return table
 
     def models(self) -> pd.DataFrame:
         """The subsets in the window, the most probable first: their `features` and `probability`."""

@@ -7,8 +7,9 @@ import numpy as np
 from recidia.api import Array, Training
 from recidia_plugins.bayes.baseline import INTERVALS, PRIOR_WEIGHT, Baseline
 from recidia_plugins.bayes.posterior import PosteriorHazards, thinned
-from recidia_plugins.bayes.rows import Scale, distinct_rows, independent, row_counts
+from recidia_plugins.bayes.rows import Scale, distinct_rows, row_counts
 from recidia_plugins.bayes.sampled import Priors, Sampled, respread
+from recidia_plugins.survival.coefficients import needs_robust_errors
 from recidia_plugins.survival.options import number, whole
 
 
@@ -73,7 +74,7 @@ class BayesCox(Sampled, PosteriorHazards):
         columns = baseline.shape, baseline.rate * ones
         target = Target(likelihood, (), (of_events.T, design), columns, ones, prior, baseline.exposure)
         draws, random = self.sample(target, scale.names)
-        if scale.names and not independent(data):
+        if scale.names and needs_robust_errors(data):
             draws = respread(draws, *_covariances(data, weight, design[:, which].T, prior[1]))
         self.parameters_, self.draws_ = scale.terms, scale.slopes(draws)
         self.centre_, self.coef_ = (
@@ -85,7 +86,7 @@ class BayesCox(Sampled, PosteriorHazards):
 
 
 def _covariances(data: Training, weight: Array, matrix: Array, prior_sd: Array) -> tuple[Array, Array]:
-    """Of the coefficients: if the rows were independent, and as they are."""
+    """Of the coefficients: if the rows were and as they are."""
     from recidia_plugins.survival.partial_likelihood import RiskSets, fit_cox
     from recidia_plugins.survival.residuals import robust_covariance
 

@@ -15,7 +15,7 @@ from numba import njit, types
 from numba.extending import overload
 
 from recidia.api import Array
-from recidia_plugins.bayes.kernels import add_combination, exp, inner
+from recidia_plugins.bayes.kernels import ARITHMETIC, add_combination, exp, inner
 from recidia_plugins.compiled import compiled
 
 
@@ -65,11 +65,7 @@ def compiled_density(likelihood: Callable[..., Any], variant: tuple[str, ...]) -
             whitened[j] = inner(root[j], gradient)
         return total, whitened
 
-    # Numba names cache files after the function, and watches this file alone. With a name of its own, a
-    # likelihood is never stale, and workers that compile different ones at once share no file.
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    density.__qualname__ = f"density_{sha256(name.encode() + sources).hexdigest()[:16]}"
-    return compiled(density)
+    return compiled(_named_after(name, density))
 
 
 @njit  # type: ignore[untyped-decorator]
@@ -93,19 +89,23 @@ def _evaluate(*arguments: Any) -> None:
     raise TypeError("Only compiled code can call this.")
 
 
-@overload(_evaluate, prefer_literal=True)  # type: ignore[untyped-decorator]
+@overload(_evaluate, prefer_literal=True, jit_options=ARITHMETIC)  # type: ignore[untyped-decorator]
 def _implement(name, designs, predictors, columns, weight, values):  # type: ignore[no-untyped-def]
     if not isinstance(name, types.StringLiteral):
         return None
-    loop = _loop_for(name.literal_value, len(designs), len(columns))
-    return lambda name, designs, predictors, columns, weight, values: loop(
-        predictors, columns, weight, values
-    )
-
-
-@cache
-def _loop_for(name: str, predictors: int, columns: int) -> Any:
     from recidia_plugins.bayes.translation import row_loop
 
-    target, *variant = name.split()
-    return row_loop(partial(resolve_name(target), *variant), predictors, columns)
+    target, *variant = name.literal_value.split()
+    loop = row_loop(partial(resolve_name(target), *variant), len(designs), len(columns))
+    return _named_after(name.literal_value, loop)
+
+
+def _named_after(likelihood: str, function: Any) -> Any:
+    """Numba finds cache files, and links machine code, by the function's name.
+
+    Under one name, likelihoods that different processes had compiled would silently stand in for each other.
+    The name covers the sources too, since Numba watches this file alone.
+    """
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    function.__qualname__ = f"{function.__name__}_{sha256(likelihood.encode() + sources).hexdigest()[:16]}"
+    return function

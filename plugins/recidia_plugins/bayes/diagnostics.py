@@ -15,7 +15,7 @@ def convergence(draws: Array) -> pd.DataFrame:
     """`r_hat`, `ess` (bulk) and `ess_tail` for draws of shape (chains, draws, parameters). NaN if constant."""
     half = draws.shape[1] // 2
     halves = np.concatenate([draws[:, :half], draws[:, -half:]]).transpose(2, 0, 1).copy()
-    low, middle, high = np.quantile(draws, [0.05, 0.5, 0.95], axis=(0, 1))[..., None, None]
+    low, middle, high = np.quantile(np.concatenate(draws), [0.05, 0.5, 0.95], axis=0)[..., None, None]
     bulk, folded = _normal_scores(halves), _normal_scores(np.abs(halves - middle))
     with np.errstate(invalid="ignore", divide="ignore"):
         columns = {

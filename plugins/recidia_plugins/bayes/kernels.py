@@ -16,7 +16,8 @@ _EXP_SERIES = tuple(1 / math.factorial(power) for power in range(12))
 _ATANH_SERIES = tuple(2 / (2 * power + 1) for power in range(12))
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
-inlined = njit(error_model="numpy", fastmath={"contract", "arcp"}, forceinline=True)
+ARITHMETIC = {"error_model": "numpy", "fastmath": {"contract", "arcp"}}
+inlined = njit(**ARITHMETIC, forceinline=True)
 in_any_order = njit(fastmath={"contract", "reassoc"})
 
 

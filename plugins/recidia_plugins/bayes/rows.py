@@ -23,12 +23,6 @@ def row_counts(data: Training) -> Array:
     return effective_weights(data.event, data.weight) if (data.weight % 1).any() else data.weight
 
 
-def independent(data: Training) -> bool:
-    """Whether the rows are independent observations, as a likelihood assumes."""
-    repeated = data.groups is not None and len(np.unique(data.groups)) < len(data.groups)
-    return not repeated and (data.weight is None or not (data.weight % 1).any())
-
-
 @frozen(eq=False)
 class Scale:
     """Centres the `kept` columns among `terms`, and divides them by `spread`."""
@@ -42,7 +36,7 @@ class Scale:
     def of(cls, terms: list[str], rows: Array, weight: Array) -> "Scale":
         """The spread is two standard deviations, or the mean step between values if that is more.
 
-        A rare flag thus gets the same prior as a common one. Constant columns and copies are left out.
+        A rare flag thus gets the same prior as a common one. Constant and redundant columns are left out.
         """
         ordered = np.sort(rows, axis=0)
         span, steps = ordered[-1] - ordered[0], (np.diff(ordered, axis=0) > 0).sum(axis=0)
@@ -51,7 +45,7 @@ class Scale:
         centred = (rows - centre)[:, varying] / span[varying]
         covariance = (centred.T * weight) @ centred / weight.sum()
         sd = np.sqrt(covariance.diagonal())
-        own = ~np.triu(np.abs(covariance) > (1 - 1e-12) * np.outer(sd, sd), 1).any(axis=0)
+        own = _adds_something(covariance / np.outer(sd, sd), weight.sum())
         kept = varying[own]
         return cls(terms, kept, centre[kept], span[kept] * np.maximum(2 * sd[own], 1 / steps[kept]))
 
@@ -80,6 +74,15 @@ class Scale:
         apart = with_event.max(axis=0) <= others.min(axis=0, initial=np.inf)
         apart |= with_event.min(axis=0) >= others.max(axis=0, initial=-np.inf)
         warn_of_degenerate(self.terms, ~kept, kept & apart & bool(len(others)))
+
+
+def _adds_something(correlation: Array, people: float) -> Array:
+    """Whether each column is more than a combination of those before it."""
+    if people <= len(correlation):
+        # The last columns would all count as combinations. Only copies go, and the prior settles the rest.
+        return np.asarray(~np.triu(np.abs(correlation) > 1 - 1e-12, 1).any(axis=0))
+    unexplained = np.linalg.cholesky(correlation + 1e-11 * np.eye(len(correlation))).diagonal() ** 2
+    return np.asarray(unexplained > 1e-8)
 
 
 def with_intercept(design: Array) -> Array:

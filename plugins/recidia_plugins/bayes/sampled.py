@@ -12,7 +12,8 @@ from sklearn.utils import check_random_state
 from recidia.api import Array, Exhibit, Finding, Model, RecidiaError, ReportContext, Training, suggest
 from recidia_plugins.bayes.diagnostics import convergence
 from recidia_plugins.bayes.exhibits import diagnostics_exhibit, posterior_exhibit
-from recidia_plugins.bayes.rows import Scale, independent, row_counts
+from recidia_plugins.bayes.rows import Scale, row_counts
+from recidia_plugins.survival.coefficients import needs_robust_errors, sandwich
 from recidia_plugins.survival.options import number, whole
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ class Sampled(Model):
     def summary(self) -> pd.DataFrame:
         """By term: the posterior mean and sd, the 95% interval, the odds or hazard `ratio`, and diagnostics."""
         self.require_fitted()
-        points = self.draws_.reshape(-1, len(self.parameters_)) if self.parameters_ else np.empty((2, 0))
+        points = np.concatenate(self.draws_)
         estimate, sd = points.mean(axis=0), points.std(axis=0, ddof=1)
         low, high = np.quantile(points, [0.025, 0.975], axis=0)
         with np.errstate(over="ignore"):
@@ -110,7 +111,8 @@ class Sampled(Model):
         seed = int(check_random_state(self.random_state).randint(2**31))
         draws, self.attempts_ = np.empty((self.chains, self.draws, 0)), 1
         if names:
-            jobs = min(effective_n_jobs(whole("n_jobs", self.n_jobs or 1, -1)), self.chains)
+            jobs = effective_n_jobs(-1) if self.n_jobs == -1 else 1 if self.n_jobs is None else self.n_jobs
+            jobs = min(whole("n_jobs", jobs), self.chains)
             draws, self.attempts_ = sample(target, names, int(self.draws), int(self.chains), int(jobs), seed)
         return draws, np.random.default_rng(seed)
 
@@ -126,7 +128,7 @@ class Sampled(Model):
             numbers = isinstance(pair, list | tuple) and all(isinstance(value, Real) for value in pair)
             if not (numbers and len(pair) == 2 and np.isfinite(pair).all() and pair[1] > 0):
                 raise RecidiaError(
-                    f"The prior of {term!r} must be [mean, sd] with an sd above 0, not {pair!r}."
+                    f"`priors` must give {term!r} a [mean, sd] with an sd above 0, not {pair!r}."
                 )
         return given
 
@@ -160,10 +162,8 @@ class SampledByRow(Sampled):
             raise RecidiaError(
                 "`loo` needs a fit without weights or repeated people. Cross-validate instead."
             )
-        if len(y) != self.rows_:
-            raise RecidiaError(
-                f"`loo` needs the {self.rows_:,} rows that were fitted on, not {len(y):,} others."
-            )
+        if len(y) != self.rows_ or not np.allclose(self.matrix(X).mean(axis=0), self.design_.means_):
+            raise RecidiaError(f"`loo` needs the {self.rows_:,} rows that were fitted on, not others.")
         chains, draws, _ = self.draws_.shape
         if chains * draws * len(y) > _MAX_POINTWISE_CELLS:
             raise RecidiaError(
@@ -176,21 +176,14 @@ class SampledByRow(Sampled):
     def sample_rows(self, target: "Target", names: list[str], data: Training, which: Array) -> Array:
         """Draws whose spread is corrected for weights and repeated people. `which` is each row's in `target`."""
         draws = self.sample(target, names)[0]
-        self.rows_, self.weighted_ = len(which), data.weight is not None or not independent(data)
-        if independent(data):
+        self.rows_, self.weighted_ = len(which), data.weight is not None or data.groups is not None
+        if not needs_robust_errors(data):
             return draws
-        scores, weight = target.scores(draws.mean(axis=(0, 1))), row_counts(data)
-        totals = scores[which] * weight[:, None]
-        if data.groups is not None:
-            totals = pd.DataFrame(totals).groupby(data.groups).sum().to_numpy()
-        # Both are estimated from the same scores, so most of their noise cancels.
-        precision = np.diag(target.prior[1] ** -2)
-        information, variability = (
-            (scores.T * target.weight) @ scores + precision,
-            totals.T @ totals + precision,
-        )
-        assumed = np.linalg.inv(information)
-        return respread(draws, assumed, assumed @ variability @ assumed)
+        scores, precision = target.scores(draws.mean(axis=(0, 1))), target.prior[1] ** -2
+        # Both covariances are estimated from the same scores, so most of their noise cancels.
+        assumed = np.linalg.inv((scores.T * target.weight) @ scores + np.diag(precision))
+        actual = sandwich(assumed, scores[which] * row_counts(data)[:, None], data.groups, precision)
+        return respread(draws, assumed, actual)
 
 
 def respread(draws: Array, assumed: Array, actual: Array) -> Array:

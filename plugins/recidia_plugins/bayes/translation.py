@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
-from numba import njit
 
 from recidia_plugins.bayes import kernels
 
@@ -35,7 +34,7 @@ _SPELLINGS = {
 
 
 def row_loop(likelihood: Callable[..., Any], predictors: int, columns: int) -> Any:
-    """`loop(predictors, columns, weight, values)` for `likelihood(*predictors, *columns)`.
+    """`loop(name, designs, predictors, columns, weight, values)` for `likelihood(*predictors, *columns)`.
 
     It writes each row's log-likelihood to `values`, and replaces each predictor by the weighted derivative.
     """
@@ -56,10 +55,10 @@ def row_loop(likelihood: Callable[..., Any], predictors: int, columns: int) -> A
     writes = [f"predictors[{j}, i] = weight[i] * {name_of(slope)}" for j, slope in enumerate(slopes)]
     writes.append(f"values[i] = {name_of(value)}")
     body = [f"{name} = {expression}" for expression, name in steps.items()] + writes
-    head = "def loop(predictors, columns, weight, values):\n  for i in range(len(values)):"
+    head = "def loop(name, designs, predictors, columns, weight, values):\n  for i in range(len(values)):"
     scope: dict[str, Any] = {"kernels": kernels, "math": math, "np": np, "inf": math.inf, "nan": math.nan}
     exec("\n    ".join([head, *body]), scope)
-    return njit(error_model="numpy", fastmath={"contract", "arcp"})(scope["loop"])
+    return scope["loop"]
 
 
 def _expression(variable: Any, name_of: Callable[[Any], str]) -> str:
