@@ -6,6 +6,8 @@ from recidia.audit.cases import by_code
 from recidia.audit.sample import Sample
 from recidia.components.arrays import Array
 
+_ROUND_STEPS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2)
+
 
 def quantile_edges(risk: Array, bins: int) -> Array:
     return np.unique(np.quantile(risk, np.arange(1, bins) / bins, method="higher"))
@@ -14,9 +16,7 @@ def quantile_edges(risk: Array, bins: int) -> Array:
 def round_edges(risk: Array, most: int) -> Array:
     """Up to `most` multiples of a round step, which span nearly all the risks."""
     low, high = np.quantile(risk, [0.005, 0.995])
-    step = next(
-        step for step in (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2) if high - low <= most * step
-    )
+    step = next(step for step in _ROUND_STEPS if high - low <= most * step)
     return np.round(step * np.arange(np.floor(low / step) + 1, np.floor(high / step) + 1), 3)
 
 

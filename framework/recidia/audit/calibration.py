@@ -10,19 +10,24 @@ from recidia.audit.cases import Cases, as_number, by_code, remembered
 from recidia.audit.sample import FIGURES
 from recidia.components.arrays import Array
 
-_ROWS_IN_A_PART = 20
+# Thinner parts show noise, not calibration.
+_ROWS_IN_A_PART = 60
 
 
 @remembered
 def calibration(cases: Cases) -> pd.DataFrame:
-    parts = int(np.clip(len(cases.tested) // _ROWS_IN_A_PART, 2, 10))
+    parts = _parts(cases, fewest=3)
     # An edge between equal parts is somebody's own risk.
     return _rates(cases, lambda risk: quantile_edges(risk, parts)).drop(columns=["risk_from", "risk_to"])
 
 
 @remembered
 def risk_bands(cases: Cases) -> pd.DataFrame:
-    return _rates(cases, lambda risk: round_edges(risk, 10))
+    return _rates(cases, lambda risk: round_edges(risk, _parts(cases, fewest=5)))
+
+
+def _parts(cases: Cases, fewest: int) -> int:
+    return int(np.clip(len(cases.tested) // _ROWS_IN_A_PART, fewest, 10))
 
 
 def _rates(cases: Cases, edges_of: Callable[[Array], Array]) -> pd.DataFrame:

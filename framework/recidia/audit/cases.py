@@ -33,6 +33,7 @@ class Cases:
         self._persons = self.data.persons
         if self._persons is None and len(self.tested) < len(self.rows):
             self._persons = np.arange(len(self.data))
+        self._whole: dict[tuple[bool, float | None], Sample] = {}
         self.memory: dict[object, Any] = {}
         self.failed: dict[str, str] = {}
 
@@ -84,7 +85,12 @@ class Cases:
         return self.predictions(candidate)[0][:, self._first]
 
     def sample(self, rows: Array, horizon: float | None) -> Sample:
-        return self._sample(self.data.observed.take(rows), horizon, rows)
+        """Nearly every diagnostic asks for all `rows`, or all that were `tested`, so these are kept."""
+        if rows is not self.rows and rows is not self.tested:
+            return self._sample(self.data.observed.take(rows), horizon, rows)
+        if (key := (rows is self.rows, horizon)) not in self._whole:
+            self._whole[key] = self._sample(self.data.observed.take(rows), horizon, rows)
+        return self._whole[key]
 
     def regardless_of_outcome(self, rows: Array) -> Sample:
         """For a figure that needs no outcome, so that everybody counts alike."""

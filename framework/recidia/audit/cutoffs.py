@@ -10,19 +10,29 @@ from recidia.audit.gaps import against_reference
 from recidia.audit.performance import of_flags
 from recidia.audit.sample import FIGURES, Sample
 from recidia.components.arrays import Array
+from recidia.evaluation.candidates import Candidate
 
 KEYS = ["candidate", "cutoff", "column", "group", "horizon"]
 CELLS = ["true_positives", "false_positives", "false_negatives", "true_negatives"]
 
 
+def _scores(cases: Cases, candidate: Candidate) -> Array:
+    predictor = cases.evaluation.predictor(candidate)
+    given = predictor.model_input(cases.data.columns(predictor.columns).take(cases.tested))
+    return np.asarray(predictor.model.instrument(given), dtype=float)
+
+
+@optional
+def blank_shares(cases: Cases) -> pd.DataFrame:
+    return pd.DataFrame([(c.label, np.isnan(_scores(cases, c)).mean()) for c in cases.instruments])
+
+
 def _flagged(cases: Cases) -> Iterator[tuple[list[object], Array, Array, Sample]]:
     """For each cutoff, group and horizon: keys, rows, flags and sample. A blank score is left out."""
     for candidate in cases.instruments:
-        predictor = cases.evaluation.predictor(candidate)
-        given = predictor.model_input(cases.data.columns(predictor.columns).take(cases.tested))
-        scores = np.asarray(predictor.model.instrument(given), dtype=float)
+        scores = _scores(cases, candidate)
         rows, scores = cases.tested[~np.isnan(scores)], scores[~np.isnan(scores)]
-        for label, cutoff in predictor.model.instrument_cutoffs().items():
+        for label, cutoff in cases.evaluation.predictor(candidate).model.instrument_cutoffs().items():
             for horizon in cases.settings.risk_horizons:
                 for column, group, members in cases.groups(rows, everyone=True):
                     keys = [candidate.label, label, column, group, as_number(horizon)]

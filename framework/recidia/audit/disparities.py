@@ -20,15 +20,16 @@ SMALLEST = {
 
 @remembered
 def judged_gaps(cases: Cases) -> pd.DataFrame:
-    """The leader's gaps and those at an instrument's cutoffs, adjusted as one family. `stands_out` marks some."""
-    leader, at_cutoffs = group_gaps(cases), cutoff_gaps(cases)
-    leader = leader[leader["candidate"] == cases.leader.label].assign(cutoff="")
-    if not at_cutoffs.empty and cases.leader.label in set(at_cutoffs["candidate"]):
-        leader = leader[~leader["metric"].isin(at_cutoffs["metric"])]  # its own cutoffs say who is flagged
-    parts = [leader, at_cutoffs]
-    frame = at_last_horizon(
-        pd.concat([part for part in parts if not part.empty] or parts[:1], ignore_index=True)
-    )
+    """The gaps of the leader and the instruments, adjusted as one family. `stands_out` marks some."""
+    frame, at_cutoffs = group_gaps(cases).assign(cutoff=""), cutoff_gaps(cases)
+    frame = frame[frame["candidate"].isin([c.label for c in (cases.leader, *cases.instruments)])]
+    if not at_cutoffs.empty:
+        # An instrument's own cutoffs say who is flagged.
+        replaced = frame["candidate"].isin(at_cutoffs["candidate"]) & frame["metric"].isin(
+            at_cutoffs["metric"]
+        )
+        frame = pd.concat([frame[~replaced], at_cutoffs], ignore_index=True)
+    frame = at_last_horizon(frame)
     frame = frame[frame["metric"].isin(SMALLEST) & frame["p_value"].notna()]
     sure = holm(frame["p_value"].to_numpy(float)) < SIGNIFICANT
     return frame.assign(stands_out=sure & (frame["estimate"].abs() >= frame["metric"].map(SMALLEST)))

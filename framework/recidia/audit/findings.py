@@ -20,7 +20,7 @@ from recidia.components.exhibits import Finding
 LEVELS = ("serious", "caution", "note")
 _EVENTS_FOR_A_TERM = 10
 _OVERFITTED = 0.1
-_GROUPS_NAMED = 4
+_GROUPS_NAMED = 3
 
 
 def findings(cases: Cases, notes: Iterable[Finding]) -> pd.DataFrame:
@@ -30,6 +30,7 @@ def findings(cases: Cases, notes: Iterable[Finding]) -> pd.DataFrame:
         _ranking,
         _winner,
         _gaps,
+        _small_groups,
         _calibration,
         _few_events,
         _overfitting,
@@ -70,15 +71,18 @@ def _ranking(cases: Cases) -> Iterator[Finding]:
     metric = in_prose(cases.headline[0].metric.name)
     if len(table) > 1 and not table["beats_baseline"].any():
         text = (
-            f"No model is clearly better than the baseline, which gives everyone the same risk (by {metric})."
+            f"By {metric}, no model is clearly better than the baseline, which gives everyone the same risk."
         )
-        yield Finding("serious", "no_better_than_baseline", text)
+        if apart := ranking.beating_chance(cases):
+            text += f" Yet {cases.called(apart[0])} tells people apart better than chance."
+        yield Finding("caution" if apart else "serious", "no_better_than_baseline", text)
     close = table["candidate"][(table["standing"] == ranking.NOISE) & (table["model"] != "baseline")]
     if len(close) and not best.is_baseline:
-        text = f"The lead of {cases.called(best.label)} over {joined(map(cases.called, close), 3)} is within the noise (by {metric})."
-        yield Finding(
-            "note", "within_noise", f"{text} Among them, prefer whichever is easiest to explain and check."
+        text = (
+            f"By {metric}, the lead of {cases.called(best.label)} over {joined(map(cases.called, close), 3)} is "
+            "within the noise. Among them, prefer whichever is easiest to explain and check."
         )
+        yield Finding("note", "within_noise", text)
 
 
 def _winner(cases: Cases) -> Iterator[Finding]:
@@ -94,13 +98,21 @@ def _winner(cases: Cases) -> Iterator[Finding]:
 def _gaps(cases: Cases) -> Iterator[Finding]:
     judged = judged_gaps(cases)
     marked = judged[judged["stands_out"]].sort_values("p_value", kind="stable")
-    for (candidate, cutoff, column), rows in marked.groupby(["candidate", "cutoff", "column"], sort=False):
-        differing = [_gap_in_words(own) for _, own in rows.groupby("group", sort=False)]
+    for (candidate, cutoff), rows in marked.groupby(["candidate", "cutoff"]):
+        # Each column's surest group comes before any column's second.
+        named = rows.drop_duplicates(["column", "group"])
+        named = named.iloc[np.argsort(named.groupby("column").cumcount(), kind="stable")]
+        by_group, most = rows.groupby(["column", "group"]), max(_GROUPS_NAMED, named["column"].nunique())
+        gaps = [
+            _gap_in_words(by_group.get_group(tuple(key))) for key in named[["column", "group"]].values[:most]
+        ]
         who = cases.called(candidate) + (f" at “{cutoff}”" if cutoff else "")
-        text = f"By {column}, the errors of {who} differ from those for {rows['reference'].iloc[0]!r}. "
-        more = len(differing) - _GROUPS_NAMED
-        text += " ".join(differing[:_GROUPS_NAMED]) + (f" {more} more: see the gaps." if more > 0 else "")
-        yield Finding("caution", "group_gap", text)
+        more = [f"The table of gaps has {len(named) - most} more."] * (len(named) > most)
+        lines = [f"The errors of {who} differ between groups.", *gaps, *more]
+        yield Finding("caution", "group_gap", "\n".join(lines))
+
+
+def _small_groups(cases: Cases) -> Iterator[Finding]:
     table = at_last_horizon(groups(cases))
     blank = table[(table["metric"] == "observed_rate") & table["estimate"].isna()].drop_duplicates(
         ["column", "group"]
@@ -117,10 +129,11 @@ def _gaps(cases: Cases) -> Iterator[Finding]:
 
 def _gap_in_words(gaps: pd.DataFrame) -> str:
     figures = (
-        f"{in_prose(gap.metric)} {figure(gap.metric, gap.in_group)} against {figure(gap.metric, gap.in_reference)}"
-        for gap in gaps.sort_values("metric").itertuples()
+        f"{in_prose(metric)} {figure(metric, ours)} against {figure(metric, theirs)}"
+        for metric, ours, theirs in gaps.sort_values("metric")[["metric", "in_group", "in_reference"]].values
     )
-    return f"For {gaps['group'].iloc[0]!r}: {', '.join(figures)}."
+    column, group, reference = gaps[["column", "group", "reference"]].iloc[0]
+    return f"By {column}, {group!r} beside {reference!r}: {', '.join(figures)}."
 
 
 def overall(cases: Cases) -> pd.DataFrame:
@@ -142,7 +155,8 @@ def _calibration(cases: Cases) -> Iterator[Finding]:
                 f"{below if row['estimate'] < 1 else above} ({in_prose(metric)} {row['estimate']:.2f})"
             )
     if faults:
-        text = f"The risks of {cases.called(cases.leader.label)} are {joined(faults)}, so do not take them at face value."
+        who = cases.called(cases.leader.label)
+        text = f"The risks of {who} are {joined(faults)}, so do not take them at face value."
         yield Finding("caution", "miscalibrated", text)
 
 

@@ -123,4 +123,5 @@ def _grid(values: Array) -> tuple[Array, Array, float]:
     )
     centres = np.linspace(low - 2 * width, high + 2 * width, _GRID)
     step = centres[1] - centres[0]
-    return centres, np.rint((values - centres[0]) / step).astype(int), float(width / step)
+    cells = np.rint((values - centres[0]) / step).astype(int)
+    return centres.round(2 - int(np.floor(np.log10(step)))), cells, float(width / step)

@@ -8,6 +8,7 @@ from scipy.special import chdtrc
 
 from recidia.audit.cases import EVERYONE, Cases, remembered
 from recidia.audit.sample import FIGURES, Z, divided
+from recidia.audit.wording import time_unit
 from recidia.components.arrays import Array
 from recidia.components.censoring import StepCurve, survival_curve
 
@@ -76,7 +77,7 @@ def kaplan_meier(cases: Cases) -> pd.DataFrame:
             curve = pd.DataFrame(
                 {"column": column, "group": group, "time": grid, "at_risk": _tally(time, event, grid)[0]}
                 | dict(zip(FIGURES, (free, free**power, free ** (1 / power)), strict=True))
-                | {"log_rank_p": p_values.get(column, np.nan)}
+                | {"log_rank_p": p_values.get(column, np.nan), "unit": time_unit(cases.data)}
             )
             parts.append(curve[curve["at_risk"] >= cases.settings.min_group])
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()

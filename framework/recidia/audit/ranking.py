@@ -77,8 +77,6 @@ def ranking(cases: Cases) -> pd.DataFrame:
     """The headline figures, and by the first of them, how each candidate stands to the best and the baseline."""
     paired = _picked(cases, comparisons(cases), cases.headline[:1])
     sure = paired["p_adjusted"] < SIGNIFICANT
-    higher = cases.headline[0].metric.spec.higher_is_better
-    ahead = sure & ((paired["estimate"] > 0) == higher) & (paired["against"] == "baseline")
     to_best = paired["against"] == "best"
     standing = dict(
         zip(paired["candidate"][to_best], np.where(sure[to_best], WORSE, NOISE).tolist(), strict=True)
@@ -86,8 +84,21 @@ def ranking(cases: Cases) -> pd.DataFrame:
     frame = _picked(cases, metrics(cases), cases.headline)
     return frame.assign(
         standing=frame["candidate"].map(standing | {cases.evaluation.best.label: BEST}).fillna(""),
-        beats_baseline=frame["candidate"].isin(paired["candidate"][ahead]),
+        beats_baseline=frame["candidate"].isin(ahead_of_baseline(cases, cases.headline[0])),
     )
+
+
+def ahead_of_baseline(cases: Cases, measure: Measure) -> list[str]:
+    """The candidates that are surely better than the baseline, after Holm's adjustment."""
+    paired = _picked(cases, comparisons(cases), [measure])
+    better = (paired["estimate"] > 0) == measure.metric.spec.higher_is_better
+    sure = (paired["against"] == "baseline") & (paired["p_adjusted"] < SIGNIFICANT)
+    return list(paired["candidate"][sure & better])
+
+
+def beating_chance(cases: Cases) -> list[str]:
+    """The candidates that surely tell people apart. A small study can show that, yet not that risks are better."""
+    return ahead_of_baseline(cases, cases.headline[-1])
 
 
 @remembered

@@ -13,11 +13,29 @@ from recidia.components.observed import Observed
 
 Z = float(ndtri(0.975))
 FIGURES = ["estimate", "low", "high"]
+_ENOUGH_TO_END_ON = 10
 
 
 def divided(top: Array, bottom: Array) -> Array:
     """NaN where there is nothing to divide by."""
     return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
+
+
+def _weighted(observed: Observed, horizon: float | None) -> tuple[Array, Array]:
+    """Labels and censoring weights. Every weight is 0 where follow-up says nothing about the horizon."""
+    unknown = observed.event, np.zeros(len(observed))
+    try:
+        labels, weights = observed.at(horizon) if len(observed) else unknown
+    except NoFollowUpError:
+        return unknown
+    if weights is None or observed.time is None:
+        return labels, np.ones(len(observed))
+    censored = weights == 0
+    # Kaplan-Meier falls to zero if the last person in sight has the event, however short the follow-up.
+    if censored.any() and labels[~censored].all():
+        outlasting = np.count_nonzero(observed.time > observed.time[censored].max())
+        return (labels, weights) if outlasting >= _ENOUGH_TO_END_ON else unknown
+    return labels, weights
 
 
 class Sample:
@@ -28,11 +46,7 @@ class Sample:
 
     def __init__(self, observed: Observed, horizon: float | None, persons: Array | None, min_group: int):
         self.min_group = min_group
-        try:
-            labels, weights = observed.at(horizon) if len(observed) else (observed.event, None)
-        except NoFollowUpError:
-            labels, weights = observed.event, np.zeros(len(observed))
-        self.weights = np.ones(len(observed)) if weights is None else weights
+        labels, self.weights = _weighted(observed, horizon)
         self.known = self.weights > 0
         self.events, self.others = self.known & (labels > 0), self.known & (labels == 0)
         self._by_person: tuple[Array, Array] | None = None

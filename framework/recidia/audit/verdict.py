@@ -7,12 +7,14 @@ import pandas as pd
 
 from recidia.audit import ranking
 from recidia.audit.cases import Cases, at_last_horizon
-from recidia.audit.cutoffs import cutoff_rates
+from recidia.audit.cutoffs import blank_shares, cutoff_rates
 from recidia.audit.disparities import judged_gaps
 from recidia.audit.findings import data_findings, overall, suspects
 from recidia.audit.gains import against_instrument, instrument_gain
 from recidia.audit.wording import by_horizon, joined, percent
 from recidia.components.exhibits import Finding
+
+_MANY_BLANK = 0.2
 
 
 def verdict(cases: Cases, notes: Iterable[Finding]) -> list[str]:
@@ -29,7 +31,7 @@ def verdict(cases: Cases, notes: Iterable[Finding]) -> list[str]:
         sentences.append("Read the serious findings first, as they put these figures in doubt.")
     sentences += _standing(cases)
     if not cases.leader.is_baseline:
-        sentences += [*_flags(cases), *_instrument(cases), _groups(cases)]
+        sentences += [*_flags(cases), *_unscored(cases), *_instrument(cases), _groups(cases)]
     return sentences
 
 
@@ -57,8 +59,14 @@ def _standing(cases: Cases) -> Iterator[str]:
         who = f"The model, {leader.label},"
     if own["beats_baseline"].any():
         yield f"{who} predicts better than giving everyone the same risk."
+    elif leader.label in ranking.beating_chance(cases):
+        yield (
+            f"{who} tells people apart better than chance. But the study does not show that its risks are more "
+            "accurate than giving everyone the same risk."
+        )
     else:
-        yield f"{who} is not clearly better than giving everyone the same risk."
+        luck = ", allowing for the luck of picking the best" if models > 1 else ""
+        yield f"{who} is not clearly better than giving everyone the same risk{luck}."
     auc = (own if "auc" in own.index else figures).loc["auc"]
     if not np.isnan(auc["estimate"]):
         interval = (
@@ -75,7 +83,9 @@ def _flags(cases: Cases) -> Iterator[str]:
     rates = cutoff_rates(cases)
     own = rates if rates.empty else at_last_horizon(rates[rates["column"] == ""])
     if own.empty or cases.leader.label not in set(own["candidate"]):
-        yield from _errors("At the study's threshold it", overall(cases)["estimate"])
+        cut = np.mean([task.cuts[-1] for task in cases.evaluation.done[cases.leader]])
+        about = "" if cases.settings.threshold.risk else "about "
+        yield from _errors(f"At a risk of {about}{percent(cut)} or more, it", overall(cases)["estimate"])
     if not own.empty:
         for (label, cutoff), rows in list(own.groupby(["candidate", "cutoff"], sort=False))[:2]:
             yield from _errors(f"At “{cutoff}”, {cases.called(label)}", rows.set_index("metric")["estimate"])
@@ -89,6 +99,15 @@ def _errors(who: str, rates: pd.Series) -> Iterator[str]:
         )
 
 
+def _unscored(cases: Cases) -> Iterator[str]:
+    for label, blank in blank_shares(cases).itertuples(index=False):
+        if blank >= _MANY_BLANK:
+            yield (
+                f"There is no score from {cases.called(label)} for {percent(blank)} of the people, so its place in "
+                "the ranking does not show how well it predicts. See the findings."
+            )
+
+
 def _instrument(cases: Cases) -> Iterator[str]:
     table, metric = against_instrument(cases), cases.headline[0].metric.name
     if table.empty:
@@ -100,7 +119,8 @@ def _instrument(cases: Cases) -> Iterator[str]:
     ]
     text = f"No model clearly beats {name}."
     if len(ahead):
-        text = f"{ahead.iloc[0] if len(ahead) == 1 else f'Each of {len(ahead)} models'} beats {name}."
+        text = f"The model {ahead.iloc[0]}" if len(ahead) == 1 else f"Each of {len(ahead)} models"
+        text += f" beats {name}."
     own = gain if gain.empty else gain[(gain["added"] == label) & (gain["metric"] == metric)]
     if not own.empty:
         text += f" The instrument adds {'something' if own['better'].iloc[0] > 0 else 'nothing clear'} to the features."
@@ -114,5 +134,6 @@ def _groups(cases: Cases) -> str:
     if judged.empty:
         return "The groups are too small to say whether errors fall evenly."
     if judged["stands_out"].any():
-        return f"Errors fall unevenly by {joined(judged['column'][judged['stands_out']].unique())}: see the findings."
+        uneven = judged["column"][judged["stands_out"]].unique()
+        return f"Errors fall unevenly by {joined(uneven)}: see the findings."
     return f"No clear difference in errors was found by {joined(judged['column'].unique())}, though one may exist."

@@ -12,7 +12,15 @@ _METRICS = {
     "observed_expected": "Observed ÷ predicted",
     "observed_rate": "Had the event",
     "false_positive_rate": "False-positive rate",
+    "chi_square": "χ²",
+    "p_value": "p",
+    "p": "p",
+    "sd": "SD",
+    "df": "df",
+    "ess": "ESS",
+    "r_hat": "R-hat",
 }
+_UNITS = ("day", "week", "month", "quarter", "year", "period", "time")
 SHARES = (
     "observed_rate",
     "flagged",
@@ -48,9 +56,14 @@ def by_horizon(data: Dataset, horizon: float | None) -> str:
     """As in "had the event by week 52", with its leading space. Empty for a yes/no outcome."""
     if horizon is None or horizon != horizon:
         return ""
-    if data.outcome.start:
-        return f" by day {horizon:g}"
-    return f" by {data.outcome.time or 'period'} {horizon:g}"
+    unit = time_unit(data)
+    if (word := unit.lower().removesuffix("s")) in _UNITS:
+        return f" by {word} {horizon:g}"
+    return f" by {unit} = {horizon:g}"
+
+
+def time_unit(data: Dataset) -> str:
+    return "day" if data.outcome.start else data.outcome.time or "period"
 
 
 def joined(names: Iterable[str], most: int = 5) -> str:

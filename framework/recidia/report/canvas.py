@@ -20,6 +20,8 @@ _INK, _RULE = "#26282b", "#9a9da1"
 _STYLE: Any = {
     "text.parse_math": False,  # or "$5-$10" becomes a formula
     "text.usetex": False,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "axes.formatter.use_mathtext": False,
     "font.family": ["sans-serif", "DejaVu Sans"],
     "font.sans-serif": ["Arial", "Liberation Sans", "DejaVu Sans", "Helvetica"],
@@ -61,19 +63,21 @@ class Canvas(Figure):
         with _styled():
             super().savefig(*args, **kwargs)
 
-    def encoded(self, format: str) -> bytes:
-        """The same bytes every time."""
-        file = io.BytesIO()
-        with warnings.catch_warnings():
-            if format == "svg":  # the browser brings its own fonts
-                warnings.filterwarnings("ignore", "Glyph .* missing")
-            self.savefig(
-                file, format=format, metadata={"Date": None, "Creator": None} if format == "svg" else {}
-            )
+    def svg(self) -> bytes:
+        """For a browser, which brings its own fonts. The same bytes every time."""
+        file, engine = io.BytesIO(), self.get_layout_engine()
+        with _styled(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            if engine is not None:
+                engine.execute(self)
+            # With an engine in place, saving would draw everything twice.
+            self.set_layout_engine(None)
+            self.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
+            self.set_layout_engine(engine)
         return file.getvalue()
 
     def _repr_svg_(self) -> str:
-        return self.encoded("svg").decode()
+        return self.svg().decode()
 
 
 def drawn(draw: Callable[[pd.DataFrame, Figure], None], frame: pd.DataFrame, simulated: bool) -> Canvas:

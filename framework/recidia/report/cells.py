@@ -27,10 +27,11 @@ class Cell:
 
 
 class Grid(NamedTuple):
-    """A table ready for the page. `blocks` pairs each heading with its rows."""
+    """A table ready for the page. `blocks` pairs each heading with its rows. `ranged` columns have intervals."""
 
     columns: list[str]
     numeric: list[bool]
+    ranged: list[bool]
     blocks: list[tuple[str, list[list[Cell]]]]
     cut_short: bool
 
@@ -64,6 +65,16 @@ def band_names(bands: pd.DataFrame) -> list[str]:
     return [name(*edges) for edges in zip(bands["risk_from"], bands["risk_to"], strict=True)]
 
 
+def group_names(frame: pd.DataFrame) -> pd.Series:
+    return (frame["column"] + ": " + frame["group"]).where(frame["column"] != "", "Everyone")
+
+
+def range_cells(low: pd.Series, high: pd.Series) -> list[Cell]:
+    ends = [cell.text for cell in _column(pd.concat([low, high]))]
+    pairs = zip(ends[: len(low)], ends[len(low) :], strict=True)
+    return [Cell(BLANK if BLANK in pair else " to ".join(pair)) for pair in pairs]
+
+
 def _is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
 
@@ -84,7 +95,7 @@ def _column(values: pd.Series) -> list[Cell]:
         if not _is_number(value):
             text = str(value)
             return Cell(text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…")
-        if str(values.name).lower().replace("-", "_").replace(" ", "_") in ("p_value", "p_adjusted"):
+        if str(values.name).lower() in ("p", "p-value", "p adjusted"):
             return Cell(p_text(value))
         tiny = 0 < abs(value) < 10.0**-digits / 2 and digits == 4
         plain = isinstance(value, Integral) or not (tiny or abs(value) >= 1e9)
@@ -105,6 +116,6 @@ def grid(view: pd.DataFrame) -> Grid:
         for values in columns
     ]
     cut_short = len(view) > _MOST_ROWS or len(columns) > _MOST_COLUMNS
-    return Grid(
-        [str(values.name) for values in columns[:_MOST_COLUMNS]], numeric, list(blocks.items()), cut_short
-    )
+    ranged = [any(isinstance(v, Cell) and v.interval for v in values) for values in columns]
+    names = [str(values.name) for values in columns[:_MOST_COLUMNS]]
+    return Grid(names, numeric, ranged, list(blocks.items()), cut_short)

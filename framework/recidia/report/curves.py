@@ -78,7 +78,7 @@ def decision_curve(frame: pd.DataFrame, figure: "Figure") -> None:
     axes.plot(ordered["threshold"], ordered["flag_everyone"], label="Flag everyone", **GUIDE)
     axes.axhline(0, color=MUTED, linewidth=0.9, label="Flag nobody")
     top = 1.08 * max(frame[["high", "flag_everyone"]].fillna(0).to_numpy().max(), 0.01)
-    axes.set_ylim(min(-0.2 * top, 1.1 * max(frame["estimate"].min(), -top)), top)
+    axes.set_ylim(min(-0.2 * top, 1.1 * max(frame["estimate"].min(), -top / 2)), top)
     axes.set(xlabel="Lowest risk that is flagged", ylabel="Net benefit")
     in_percent(axes.xaxis)
     legend_above(figure)
@@ -89,9 +89,9 @@ def kaplan_meier(frame: pd.DataFrame, figure: "Figure") -> None:
     grid = panels(figure, len(columns), 2, (5.6, 3.5) if len(columns) == 1 else (3.5, 3.3), sharey=True)
     for axes, rows in zip(grid, columns, strict=True):
         bands(axes, rows, "time", "group", step=True)
-        column, p_value = rows[["column", "log_rank_p"]].iloc[0]
+        column, p_value, unit = rows[["column", "log_rank_p", "unit"]].iloc[0]
         test = "" if pd.isna(p_value) else f"\nlog-rank p {'' if p_value < 0.001 else '= '}{p_text(p_value)}"
-        axes.set(title=wrapped(column, 40) + test, xlabel="Time", ylabel="Still without the event")
+        axes.set(title=wrapped(column, 40) + test, xlabel=wrapped(unit, 40), ylabel="Still without the event")
         axes.set(xlim=(0, None), ylim=(0, 1.02))
         axes.grid(axis="y")
         in_percent(axes.yaxis)

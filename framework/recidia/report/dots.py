@@ -7,7 +7,8 @@ import pandas as pd
 
 from recidia.audit.cases import at_last_horizon
 from recidia.audit.wording import SHARES, heading
-
+from recidia.components.palette import MUTED
+from recidia.report.cells import group_names
 from recidia.report.marks import (
     GUIDE,
     WIDTH,
@@ -23,7 +24,7 @@ from recidia.report.marks import (
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST_ROWS = 30
+_MOST_ROWS = 40
 _MOST_SERIES = 8
 _GUIDES = {"auc": 0.5, "concordance": 0.5, "balanced_accuracy": 0.5, "observed_expected": 1.0}
 
@@ -31,9 +32,13 @@ _GUIDES = {"auc": 0.5, "concordance": 0.5, "balanced_accuracy": 0.5, "observed_e
 def _dot_panels(
     frame: pd.DataFrame, figure: "Figure", row: pd.Series, series: pd.Series | None = None
 ) -> None:
+    """Rows keep the order of `row`, and series that of `frame`."""
     frame = frame.assign(row=row, series="" if series is None else series)
-    rows, names = list(frame["row"].unique()[:MOST_ROWS]), list(frame["series"].unique()[:_MOST_SERIES])
-    frame = frame[frame["row"].isin(rows) & frame["series"].isin(names)]
+    rows, names = list(row.unique()[:_MOST_ROWS]), list(frame["series"].unique()[:_MOST_SERIES])
+    shown = frame["row"].isin(rows) & frame["series"].isin(names)
+    if not shown.all():
+        figure.supxlabel("There is no room for the rest, which the table holds.", color=MUTED)
+    frame = frame[shown]
     labels, metrics = (
         [wrapped(row, 46 if frame["metric"].nunique() < 4 else 24) for row in rows],
         each(frame, "metric"),
@@ -62,7 +67,7 @@ def _dot_panels(
         axes.locator_params(axis="x", nbins=3 if len(metrics) > 2 else 5)
         if metric in SHARES:
             in_percent(axes.xaxis)
-        axes.set(title=wrapped(heading(metric), 20), ylim=(len(rows) - 0.5, -0.5))
+        axes.set(title=wrapped(heading(metric), 20 if len(metrics) < 4 else 14), ylim=(len(rows) - 0.5, -0.5))
         axes.set_yticks(range(len(rows)), labels)
         axes.tick_params(axis="y", length=0)
         axes.spines["left"].set_visible(False)
@@ -79,8 +84,8 @@ def ranking(frame: pd.DataFrame, figure: "Figure") -> None:
 
 
 def encoders(frame: pd.DataFrame, figure: "Figure") -> None:
-    frame = frame.sort_values("encoder", key=lambda names: names.where(names != "none", ""), kind="stable")
-    _dot_panels(frame, figure, frame["model"], frame["encoder"].replace("none", "not encoded"))
+    ordered = frame.sort_values("encoder", key=lambda names: names.where(names != "none", ""), kind="stable")
+    _dot_panels(ordered, figure, frame["model"], frame["encoder"].replace("none", "not encoded"))
 
 
 def windows(frame: pd.DataFrame, figure: "Figure") -> None:
@@ -108,7 +113,6 @@ def feature_sets(frame: pd.DataFrame, figure: "Figure") -> None:
 
 
 def train_test(frame: pd.DataFrame, figure: "Figure") -> None:
-    frame = frame.sort_values("part", kind="stable")
     parts = frame["part"].map({"train": "Training rows", "test": "Test rows"})
     _dot_panels(frame, figure, frame["candidate"], parts)
 
@@ -116,6 +120,6 @@ def train_test(frame: pd.DataFrame, figure: "Figure") -> None:
 def groups(frame: pd.DataFrame, figure: "Figure") -> None:
     frame = at_last_horizon(frame)
     frame = frame[frame["metric"].isin(["false_positive_rate", "recall", "precision", "observed_expected"])]
-    names = (frame["column"] + ": ").where(frame["column"] != "", "") + frame["group"]
+    names = group_names(frame)
     shown = names.isin(names[frame["estimate"].notna() | (frame["column"] == "")])
-    _dot_panels(frame[shown], figure, names, frame["candidate"])
+    _dot_panels(frame[shown], figure, names[shown], frame["candidate"])

@@ -3,10 +3,12 @@
 from base64 import b64encode
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 if TYPE_CHECKING:
     from recidia.report.canvas import Canvas
 
-_LARGE_SVG = 250_000
+_MANY_MARKS = 600
 _PIXELS_TO_AN_INCH = 104
 
 
@@ -17,9 +19,9 @@ class Image(NamedTuple):
 
 
 def embedded(canvas: "Canvas") -> Image:
-    """As SVG, or where that has too many marks, as PNG."""
-    kind, content = "svg+xml", canvas.encoded("svg")
-    if len(content) > _LARGE_SVG and len(pixels := canvas.encoded("png")) < len(content):
-        kind, content = "png", pixels
+    """As SVG, in which a cloud of dots becomes pixels."""
+    for marks in (marks for axes in canvas.axes for marks in axes.collections):
+        if max(np.size(marks.get_offsets(), 0), len(marks.get_paths())) > _MANY_MARKS:
+            marks.set_rasterized(True)
     width, height = (round(inches * _PIXELS_TO_AN_INCH) for inches in canvas.get_size_inches())
-    return Image(f"data:image/{kind};base64,{b64encode(content).decode()}", width, height)
+    return Image(f"data:image/svg+xml;base64,{b64encode(canvas.svg()).decode()}", width, height)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 WIDTH = 7.0
 GUIDE: dict[str, Any] = {"color": MUTED, "linewidth": 0.9, "linestyle": (0, (3, 3))}
+_GUTTERS = {"wspace": 0.07, "hspace": 0.06}
 # So that no series is told by its colour alone.
 _MARKERS = "osD^vP<X"
 _DASHES = ("-", (0, (5, 1.5)), (0, (1.2, 1.2)), (0, (5, 1.5, 1.2, 1.5)))
@@ -74,7 +75,7 @@ def panels(
     across = min(across, count)
     down = -(-count // across)
     figure.set_size_inches(min(WIDTH, size[0] * across), size[1] * down)
-    grid = figure.subplots(down, across, squeeze=False, **shared).ravel()
+    grid = figure.subplots(down, across, squeeze=False, gridspec_kw=_GUTTERS, **shared).ravel()
     for spare in grid[count:]:
         spare.remove()
     return iter(grid[:count])
@@ -89,5 +90,7 @@ def legend_above(figure: "Figure") -> None:
     }
     longest = max((len(line) for label in entries for line in label.splitlines()), default=0)
     across = max(1, min(len(entries), int(figure.get_figwidth() / (0.6 + 0.062 * longest))))
-    figure.set_figheight(figure.get_figheight() + 0.1 + 0.2 * -(-len(entries) // across))
+    down = -(-len(entries) // across)
+    across = -(-len(entries) // down)
+    figure.set_figheight(figure.get_figheight() + 0.1 + 0.2 * down)
     figure.legend(entries.values(), entries, loc="outside upper center", ncols=across, columnspacing=1.4)

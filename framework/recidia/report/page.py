@@ -6,7 +6,6 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
 from attrs import define
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -93,13 +92,11 @@ def words(cases: Cases) -> dict[str, Any]:
 
 
 def _study(result: "Result", room: int) -> dict[str, Any]:
-    said, sections = words(result.cases), {section.id: list[Part]() for section in SECTIONS}
-    # The core's parts come first, so that no plugin can crowd them out.
-    for section, part in (*_own_parts(result, said), *_contributed_parts(result)):
-        part.html = _render("part.html", part=part)
+    sections = {section.id: list[Part]() for section in SECTIONS}
+    for section, part in _parts(result):
         if (size := len(part.html.encode())) > room:
             notice = f"Left out to keep the file small. In Python, see result.table({part.name!r})."
-            part.html = _render("part.html", part=Part(part.name, part.title, "", notice=notice))
+            part = _rendered(Part(part.name, part.title, "", notice=notice))
         else:
             room -= size
         sections[section].append(part)
@@ -108,7 +105,7 @@ def _study(result: "Result", room: int) -> dict[str, Any]:
     findings = result.findings
     return {
         "evaluation": result.evaluation,
-        "words": said,
+        "words": words(result.cases),
         "verdict": result.verdict,
         "findings": findings.groupby("level").head(_MOST_FINDINGS).to_dict("records"),
         "more_findings": bool((findings["level"].value_counts() > _MOST_FINDINGS).any()),
@@ -116,14 +113,24 @@ def _study(result: "Result", room: int) -> dict[str, Any]:
     }
 
 
-def _own_parts(result: "Result", said: dict[str, Any]) -> Iterator[tuple[str, Part]]:
-    names = result.table_names
+def _parts(result: "Result") -> list[tuple[str, Part]]:
+    """By section, drawn once for each study. The core's come first, so that no plugin can crowd them out."""
+    memory = result.cases.memory
+    if _parts not in memory:
+        memory[_parts] = [*_own_parts(result), *_contributed_parts(result)]
+    return list(memory[_parts])
+
+
+def _own_parts(result: "Result") -> Iterator[tuple[str, Part]]:
+    names, said = result.table_names, words(result.cases)
     for section in SECTIONS:
         for name in section.names:
             if name in names and not (frame := result.table(name)).empty:
                 layout = LAYOUTS[name]
+                view = layout.view(frame) if layout.view else frame[:0]
                 part = Part(name, layout.title, layout.caption.format_map(said), layout.alt)
-                yield section.id, _filled(part, result, layout.view(frame) if layout.view else None)
+                part.table, part.table_folded = grid(view), len(view) > layout.most_open
+                yield section.id, _rendered(_with_figure(part, result) if layout.draw else part)
 
 
 def _contributed_parts(result: "Result") -> Iterator[tuple[str, Part]]:
@@ -137,19 +144,15 @@ def _contributed_parts(result: "Result") -> Iterator[tuple[str, Part]]:
         ):
             continue
         section, about = _place(contributed)
-        is_figure, rows = exhibit.draw is not None, len(exhibit.frame)
-        part = Part(
-            name,
-            exhibit.title,
-            exhibit.caption,
-            exhibit.alt or exhibit.title,
-            about,
-            table_folded=is_figure or rows > _MOST_ROWS_UNFOLDED,
-        )
-        view = exhibit.frame.rename(
-            columns=lambda c: c if c in result.evaluation.data.X else str(c).replace("_", " ")
-        )
-        yield section, _filled(part, result, None if is_figure and rows > _MOST_ROWS_UNFOLDED else view)
+        is_figure, is_long = exhibit.draw is not None, len(exhibit.frame) > _MOST_ROWS_UNFOLDED
+        part = Part(name, exhibit.title, exhibit.caption, exhibit.alt or exhibit.title, about)
+        part.table_folded = is_figure or is_long
+        try:
+            if not (is_figure and is_long):
+                part.table = grid(views.contributed(exhibit.frame, result.evaluation.data.X))
+        except Exception as error:  # a plugin's frame may hold anything
+            part.notice = f"This table is missing. {cause_of(error)}"
+        yield section, _rendered(_with_figure(part, result) if is_figure else part)
 
 
 def _place(contributed: Contributed) -> tuple[str, str]:
@@ -161,11 +164,14 @@ def _place(contributed: Contributed) -> tuple[str, str]:
     return section, source.label if source.spec.kind == "encoder" else candidate.label
 
 
-def _filled(part: Part, result: "Result", view: pd.DataFrame | None) -> Part:
-    part.table = None if view is None or view.empty else grid(view)
-    if part.name in result.figure_names:
-        try:
-            part.image = embedded(result.figure(part.name))
-        except (Exception, SystemExit) as error:  # a drawing costs only itself
-            part.notice, part.table_folded = f"This figure is missing. {cause_of(error)}", False
+def _with_figure(part: Part, result: "Result") -> Part:
+    try:
+        part.image = embedded(result.figure(part.name))
+    except (Exception, SystemExit) as error:  # a drawing costs only itself
+        part.notice, part.table_folded = f"This figure is missing. {cause_of(error)}", False
+    return part
+
+
+def _rendered(part: Part) -> Part:
+    part.html = _render("part.html", part=part)
     return part

@@ -1,6 +1,6 @@
 """Arranges tidy frames as tables for reading."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import pandas as pd
 
@@ -9,7 +9,7 @@ from recidia.audit.cutoffs import CELLS
 from recidia.audit.disparities import SMALLEST
 from recidia.audit.sample import FIGURES
 from recidia.audit.wording import heading
-from recidia.report.cells import BLANK, HEADING, Cell, band_names, estimate_cell
+from recidia.report.cells import BLANK, HEADING, Cell, band_names, estimate_cell, group_names, range_cells
 
 _MOST_MODELS = 6
 
@@ -42,16 +42,20 @@ def _horizons(frame: pd.DataFrame, before: str = ", at horizon ") -> pd.Series:
     )
 
 
-def _groups(frame: pd.DataFrame) -> pd.Series:
-    return (frame["column"] + ": " + frame["group"]).where(frame["column"] != "", "Everyone")
-
-
 def _at_cutoffs(frame: pd.DataFrame) -> pd.Series:
     return frame["candidate"] + " at “" + frame["cutoff"].astype(str) + "”"
 
 
 def plain(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.rename(columns=heading)
+
+
+def contributed(frame: pd.DataFrame, features: Collection[str]) -> pd.DataFrame:
+    """A plugin's table, with `low` and `high` as one column. The user's own names stay as they are."""
+    if {"low", "high"} <= set(frame) and all(frame[end].dtype.kind == "f" for end in ("low", "high")):
+        frame = frame.assign(low=range_cells(frame["low"], frame["high"]))
+        frame = frame.drop(columns="high").rename(columns={"low": "interval"})
+    return frame.rename(columns=lambda name: name if name in features else heading(name))
 
 
 def ranking(frame: pd.DataFrame) -> pd.DataFrame:
@@ -124,17 +128,19 @@ def subgroups(frame: pd.DataFrame) -> pd.DataFrame:
 
 def groups(frame: pd.DataFrame) -> pd.DataFrame:
     frame = at_last_horizon(frame)
-    return _wide(frame, {HEADING: frame["candidate"], "Group": _groups(frame), "People": frame["people"]})
+    return _wide(frame, {HEADING: frame["candidate"], "Group": group_names(frame), "People": frame["people"]})
 
 
 def group_gaps(frame: pd.DataFrame) -> pd.DataFrame:
-    frame = at_last_horizon(frame[frame["metric"].isin(SMALLEST)])
+    frame = at_last_horizon(frame[frame["metric"].isin([*SMALLEST, "brier"])])
     who = _at_cutoffs(frame) if "cutoff" in frame else frame["candidate"]
-    return _wide(frame, {HEADING: who, "Group": _groups(frame), "Minus": frame["reference"]}, gap=True)
+    return _wide(
+        frame, {HEADING: who, "Group": group_names(frame), "Reference": frame["reference"]}, gap=True
+    )
 
 
 def cutoff_rates(frame: pd.DataFrame) -> pd.DataFrame:
-    return _wide(frame, {HEADING: _at_cutoffs(frame) + _horizons(frame), "Group": _groups(frame)})
+    return _wide(frame, {HEADING: _at_cutoffs(frame) + _horizons(frame), "Group": group_names(frame)})
 
 
 def cutoff_counts(frame: pd.DataFrame) -> pd.DataFrame:
@@ -147,5 +153,9 @@ def cutoff_counts(frame: pd.DataFrame) -> pd.DataFrame:
     counts = dict(zip(CELLS, names, strict=True)) | (
         {"unknown": "Outcome unknown"} if frame["unknown"].any() else {}
     )
-    about = {HEADING: _at_cutoffs(frame) + _horizons(frame), "Group": _groups(frame), "Scored": frame["rows"]}
+    about = {
+        HEADING: _at_cutoffs(frame) + _horizons(frame),
+        "Group": group_names(frame),
+        "Scored": frame["rows"],
+    }
     return pd.DataFrame(about | {name: frame[column] for column, name in counts.items()})
