@@ -25,7 +25,7 @@ from recidia.components.models import Classifier, Model, SurvivalModel, Training
 from recidia.components.newton import fit_log_odds
 from recidia.components.observed import Observed, is_survival
 from recidia.components.palette import EVENT, MUTED, NO_EVENT, SERIES
-from recidia.components.predictor import Predicted, Predictor, encoder_output
+from recidia.components.predictor import Predicted, Predictor, encoder_output, model_input, raw_columns
 from recidia.errors import RecidiaError, RecidiaWarning, listed, suggest
 
 __all__ = [
@@ -69,8 +69,8 @@ __all__ = [
     "censoring_curve",
     "check_paired",
     "column_kind",
-    "encoder_output",
     "effective_weights",
+    "encoder_output",
     "fill_unset",
     "fit_log_odds",
     "fit_model",
@@ -79,8 +79,10 @@ __all__ = [
     "level_key",
     "linearity_p",
     "listed",
+    "model_input",
     "ordered_numbers",
     "origins",
+    "raw_columns",
     "scale_codes",
     "stratified_folds",
     "stratified_holdout",

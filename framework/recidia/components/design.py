@@ -20,6 +20,10 @@ _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "boole
 def column_kind(values: pd.Series, scale: Iterable[Any] | None = None) -> tuple[str, list[Any]]:
     """`numeric`, `ordinal` or `nominal`, with the levels. A given `scale` makes a column ordinal."""
     if scale is not None:
+        if isinstance(scale, str | set) or not isinstance(scale, Iterable):
+            raise RecidiaError(
+                f"The `levels` of {values.name!r} must be a list from low to high, not {scale!r}."
+            )
         return "ordinal", distinct_levels(scale)
     if isinstance(values.dtype, pd.CategoricalDtype):
         if values.dtype.ordered:
@@ -83,6 +87,8 @@ class Design(Encoder):
     def fit_matrix(self, frame: pd.DataFrame, reserved: Iterable[str] = ()) -> Array:
         """Learn the plan for each column of `frame`, and return its matrix. No term is named as in `reserved`."""
         self.columns_ = frame.columns.tolist()
+        if not isinstance(self.levels, Mapping | None):
+            raise RecidiaError("`levels` must give a scale for each column, as in { doft = [1, 2, 3] }.")
         scales = {str(name): scale for name, scale in (self.levels or {}).items()}
         for name in scales.keys() - set(self.columns_):
             raise RecidiaError(f"`levels` names {name!r}, which is no column. {suggest(name, self.columns_)}")

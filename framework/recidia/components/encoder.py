@@ -33,6 +33,11 @@ class Encoder(TransformerMixin, Component):  # type: ignore[misc]
         self.require_fitted()
         return np.array(self.terms_, dtype=object)
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = []  # the output is a frame, whatever the input
+        return tags
+
 
 def set_origins(frame: pd.DataFrame, sources: list[str], references: list[str]) -> None:
     renamed = {term: source for term, source in zip(frame.columns, sources, strict=True) if term != source}

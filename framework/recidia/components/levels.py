@@ -12,6 +12,8 @@ from recidia.components.arrays import Array
 
 MISSING = -1
 UNKNOWN = -2
+# A flag that was fitted in one of these spellings may come back in the other.
+_FLAG_SPELLINGS = (("false", "true"), ("0", "1"))
 # Word processors and spreadsheets curl quotes and lengthen hyphens.
 _AS_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2014\u2212", "''\"\"-----")
 
@@ -77,6 +79,9 @@ def level_codes(values: pd.Series, levels: Sequence[Any]) -> Array:
     """Each value's position in `levels`, or `MISSING`, or `UNKNOWN`."""
     codes, distinct = _factorize(values)
     position = {"": MISSING} | {level_key(level): index for index, level in enumerate(levels)}
+    for own, other in (_FLAG_SPELLINGS, _FLAG_SPELLINGS[::-1]):
+        if position.keys() == {"", *own}:
+            position |= {alias: position[key] for key, alias in zip(own, other, strict=True)}
     lookup = [position.get(level_key(value), UNKNOWN) for value in distinct]
     if lookup == list(range(len(lookup))):  # the usual case: categories that are the levels already
         return codes.astype(np.int32)

@@ -49,15 +49,13 @@ class AdaBoost(TreeClassifier):
                 np.asfortranarray(inputs), data.event, weight / np.bincount(data.event, weight)[data.event]
             )
         except ValueError:
-            if (
-                booster.estimators_
-            ):  # with none, the first stump was no better than chance: all get the base rate
+            # With no stumps, the first was no better than chance, and all get the base rate.
+            if booster.estimators_:
                 raise
         trees = [stump.tree_ for stump in booster.estimators_]
         # scikit-learn gives a faultless stump the vote 1. It has earned odds of about the number of rows.
-        votes = np.where(booster.estimator_errors_ > 0, booster.estimator_weights_, np.log(len(inputs)))[
-            : len(trees)
-        ]
+        errors, votes = booster.estimator_errors_[: len(trees)], booster.estimator_weights_[: len(trees)]
+        votes = np.where(errors > 0, votes, np.log(len(inputs)))
         self.features_ = np.array([max(tree.feature[0], 0) for tree in trees], dtype=int)
         self.thresholds_ = rounded_down(np.array([tree.threshold[0] for tree in trees]))
         sides = np.array([tree.value[-2:, 0].argmax(axis=1)[[0, -1]] for tree in trees]).reshape(-1, 2)

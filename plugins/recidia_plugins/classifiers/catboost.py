@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from recidia import RecidiaError
 from recidia.api import Array, Training, Trees
 from recidia_plugins.classifiers.options import positive, whole
 from recidia_plugins.classifiers.trees import TreeClassifier, rarer_count
@@ -39,8 +38,6 @@ class CatBoost(TreeClassifier):
     def grow(self, inputs: Array, data: Training) -> None:
         from catboost import CatBoostClassifier
 
-        if not inputs.any():
-            raise RecidiaError("No feature varies among the training rows, so there is nothing to split on.")
         size = rarer_count(data)
         booster = CatBoostClassifier(
             iterations=whole("iterations", self.iterations, min(600, 30 * size**0.35)),

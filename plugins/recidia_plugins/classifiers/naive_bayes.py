@@ -6,7 +6,7 @@ from scipy.special import expit
 
 from recidia.api import Additive, Array, Classifier, Training
 from recidia_plugins.classifiers.calibration import cross_calibrated
-from recidia_plugins.classifiers.options import positive
+from recidia_plugins.classifiers.options import positive, refuse_constant
 from recidia_plugins.classifiers.scaling import centre_and_scale
 
 _TYPICAL_SLOPE = 1.0
@@ -31,6 +31,7 @@ class NaiveBayes(Classifier):
         self.random_state = random_state
 
     def learn(self, data: Training) -> None:
+        refuse_constant(data.matrix)
         rows = len(data.event) if data.weight is None else data.weight.sum()
         smoothing = positive("smoothing", self.smoothing, default=50 + rows / 4)
         self.centre_, self.scale_ = centre_and_scale(data.matrix, data.weight)

@@ -5,6 +5,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from recidia import RecidiaError
+from recidia.api import Array
 
 
 def positive(name: str, value: Any, default: float, most: float = inf, infinite: bool = False) -> float:
@@ -31,3 +32,8 @@ def refuse_above(size: int, limit: int, model: str, unit: str, instead: str) -> 
         raise RecidiaError(
             f"`{model}` takes up to {limit:,} {unit}, and these data have {size:,}. Use {instead}."
         )
+
+
+def refuse_constant(matrix: Array) -> None:
+    if not any(column.min() < column.max() for column in matrix.T):
+        raise RecidiaError("No feature varies among the training rows. List others, or widen `where`.")

@@ -7,7 +7,7 @@ from scipy.special import expit
 from recidia.api import Array, Classifier, RbfKernel, Training, stratified_holdout
 from recidia_plugins.classifiers.calibration import cross_calibrated, take
 from recidia_plugins.classifiers.distances import by_distances
-from recidia_plugins.classifiers.options import positive, refuse_above
+from recidia_plugins.classifiers.options import positive, refuse_above, refuse_constant
 from recidia_plugins.classifiers.scaling import centre_and_scale
 from recidia_plugins.rising import rising_line
 
@@ -46,6 +46,7 @@ class Svm(Classifier):
     def learn(self, data: Training) -> None:
         rows = len(data.event)
         refuse_above(rows, MAX_ROWS, "svm", "training rows", "`xgboost` or `logistic`")
+        refuse_constant(data.matrix)
         self.centre_, self.scale_ = centre_and_scale(data.matrix, data.weight)
         data = evolve(data, matrix=(data.matrix - self.centre_) / self.scale_)
         variance = np.average(data.matrix**2, axis=0, weights=data.weight).sum()

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from recidia import RecidiaError
 from recidia.api import Array, Classifier, Training
+from recidia_plugins.classifiers.options import refuse_constant
 
 _LARGEST = float(np.finfo(np.float32).max)
 
@@ -15,9 +15,8 @@ class TreeClassifier(Classifier):
         raise NotImplementedError
 
     def learn(self, data: Training) -> None:
+        refuse_constant(data.matrix)
         self.origin_ = data.matrix.min(axis=0)
-        if not data.matrix.size:
-            raise RecidiaError("No feature varies among the training rows, so there is nothing to split on.")
         self.grow(self.inputs(data.matrix), data)
 
     def inputs(self, matrix: Array) -> Array:

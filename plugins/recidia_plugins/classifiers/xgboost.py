@@ -56,7 +56,7 @@ class XgBoost(TreeClassifier):
             "subsample": positive("subsample", self.subsample, 0.7, most=1),
             "colsample_bynode": positive("colsample_bynode", self.colsample_bynode, 0.5, most=1),
             "nthread": self.n_jobs or 1,
-            "seed": (self.random_state or 0),
+            "seed": self.random_state or 0,
         }
         rounds = whole("n_estimators", self.n_estimators, min(300, 22 * size**0.3))
         rows = xgboost.QuantileDMatrix(inputs, data.event, weight=data.weight, nthread=self.n_jobs or 1)

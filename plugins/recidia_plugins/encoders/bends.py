@@ -13,6 +13,7 @@ SIZES = np.geomspace(0.15, 1.2, 7)
 # Each higher degree is smaller, about as under a cubic smoothing spline.
 _DEGREES = np.arange(DEGREE + 1)
 _CURVE_SD = (2 / _DEGREES[2:]) ** 2.5
+_SHORTEST_TAIL = 10
 _LINE_PRECISION = np.array([0.01, 0.25])
 # The share of columns that bend: a grid of equally likely values under a Beta(1, 9) prior.
 _SHARES = 1 - (1 - (np.arange(50) + 0.5) / 50) ** (1 / 9)
@@ -31,9 +32,11 @@ class Link:
 
     @classmethod
     def of(cls, events: Array, counts: Array, base_rate: float) -> "Link":
-        """Beyond the lowest and the highest level seen, the link stays flat."""
-        seen = np.flatnonzero(counts)
-        place = np.interp(np.arange(len(counts)), seen[[0, -1]], [-1, 1])
+        """The link stays flat beyond the levels seen, and in a far tail, which would squeeze the rest."""
+        low, high = np.searchsorted(np.cumsum(counts) / counts.sum(), [0.1, 0.9])
+        reach = max(high - low, _SHORTEST_TAIL)
+        ends = np.flatnonzero(counts)[[0, -1]].clip(low - reach, high + reach)
+        place = np.interp(np.arange(len(counts)), ends, [-1, 1])
         basis = legvander(place, DEGREE) * np.sqrt(2 * _DEGREES + 1)
         straight, curved, offset = basis[:, :2], basis[:, 2:] * _CURVE_SD, float(logit(base_rate))
         line = fit_log_odds(straight, events, counts, _LINE_PRECISION, offset)

@@ -112,8 +112,6 @@ class Score(EitherOutcome):
     ) -> None:
         if not isinstance(self.recalibrate, bool):
             raise rc.RecidiaError(f"`recalibrate` must be true or false, not {self.recalibrate!r}.")
-        if isinstance(self.levels, str) or not isinstance(self.levels, Iterable | None):
-            raise rc.RecidiaError('`levels` must be a list from the lowest risk up, as in ["Low", "High"].')
         kind, levels = column_kind(frame[str(self.column)], self.levels)
         if kind == "nominal" and pd.to_numeric(pd.Series(levels, dtype=object), errors="coerce").isna().any():
             raise rc.RecidiaError(
@@ -129,7 +127,8 @@ class Score(EitherOutcome):
                 f"The instrument {self.column!r} is filled in for {scored.sum()} training rows, which do not hold "
                 "both outcomes, so it cannot be validated. Check the column, and `where`."
             )
-        self.centre_, self.slope_, self.intercept_ = float(values[scored].mean()), 0.0, 0.0
+        self.centre_ = float(np.average(values[scored], weights=weight[scored]))
+        self.slope_ = self.intercept_ = 0.0
         if self.recalibrate and np.ptp(values[scored]):
             self._learn_line(values[scored] - self.centre_, observed.take(scored), weight[scored])
         elif observed.time is None:

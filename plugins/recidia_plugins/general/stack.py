@@ -13,7 +13,6 @@ import recidia as rc
 from recidia.api import (
     Array,
     AtHorizons,
-    Component,
     Design,
     Exhibit,
     Finding,
@@ -22,6 +21,9 @@ from recidia.api import (
     as_horizons,
     fill_unset,
     fit_model,
+    listed,
+    model_input,
+    raw_columns,
     stratified_folds,
 )
 from recidia_plugins.general.either import EitherOutcome
@@ -72,7 +74,7 @@ class Stack(EitherOutcome):
 
     def raw_columns(self) -> list[str]:
         members = (rc.model(use.name, **use.options) for use in self._uses(()))
-        return list(dict.fromkeys(column for member in members for column in _asked_for(member)))
+        return list(dict.fromkeys(column for member in members for column in raw_columns(member)))
 
     def learn(
         self, frame: pd.DataFrame, observed: Observed, weight: Array | None, groups: Array | None
@@ -85,11 +87,15 @@ class Stack(EitherOutcome):
             self.horizons_ = np.unique(quartiles if self.horizons is None else as_horizons(self.horizons))
         uses = self._uses(DEFAULT_MEMBERS[observed.kind])
         self.labels_, self.raw_ = [use.label for use in uses], self.raw_columns()
+        if absent := [column for column in self.raw_ if column not in frame]:
+            raise rc.RecidiaError(
+                f"The data lack the columns {listed(absent)}, which a member of `stack` needs."
+            )
         self.design_ = Design()
-        encoded = self.design_.fit_transform(frame.drop(columns=self.raw_, errors="ignore"))
+        encoded = self.design_.fit_transform(frame.drop(columns=self.raw_))
 
         def fitted(member: Any, rows: Array) -> Any:
-            given = _input(member, encoded, frame).iloc[rows]
+            given = model_input(member, encoded, frame).iloc[rows]
             extras = (None if part is None else part[rows] for part in (weight, groups))
             return fit_model(clone(member), given, observed.take(rows).as_y(given.index), *extras)
 
@@ -104,7 +110,7 @@ class Stack(EitherOutcome):
                 with warnings.catch_warnings():
                     warnings.simplefilter("ignore", rc.RecidiaWarning)  # the fits on all rows have spoken
                     for risks, member in zip(held_out, members, strict=True):
-                        given = _input(member, encoded, frame).iloc[held]
+                        given = model_input(member, encoded, frame).iloc[held]
                         risks[held] = _risks(fitted(member, train), given, self.horizons_)
         self._learn_weights(held_out, observed, weight)
 
@@ -112,7 +118,7 @@ class Stack(EitherOutcome):
         encoded = self.design_.transform(frame)
         parts = zip(self.weights_, self.members_, strict=True)
         blend = sum(
-            share * _risks(member, _input(member, encoded, frame), horizons)
+            share * _risks(member, model_input(member, encoded, frame), horizons)
             for share, member in parts
             if share
         )
@@ -181,25 +187,10 @@ class Stack(EitherOutcome):
             self.inner_brier_ = products.diagonal() / total
             # With weights that add up to 1, the loss and the prior are both quadratic forms. Their minimum on
             # the simplex points the same way as this non-negative least-squares solution.
-            form = products / total + _PRIOR_PRECISION * self.inner_brier_.mean() / scored.sum() * np.eye(
-                members
-            )
-            root = np.linalg.cholesky(form)
+            pull = _PRIOR_PRECISION * self.inner_brier_.mean() / scored.sum()
+            root = np.linalg.cholesky(products / total + pull * np.eye(members))
             shares = nnls(root.T, np.linalg.solve(root, np.ones(members)))[0]
             self.weights_ = shares / shares.sum()
-
-
-def _asked_for(member: Any) -> list[str]:
-    asker = member.classifier if isinstance(member, AtHorizons) else member
-    return list(asker.raw_columns()) if hasattr(asker, "raw_columns") else []
-
-
-def _input(member: Any, encoded: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
-    if not isinstance(member.classifier if isinstance(member, AtHorizons) else member, Component):
-        # A stranger's model may refuse a name such as `age<25`, or write to its input.
-        encoded = encoded.set_axis([f"x{i}" for i in range(encoded.shape[1])], axis=1).copy()
-    asked = [column for column in _asked_for(member) if column in frame]
-    return encoded.assign(**{column: frame[column] for column in asked}) if asked else encoded
 
 
 def _risks(member: Any, given: pd.DataFrame, horizons: Array | None) -> Array:
