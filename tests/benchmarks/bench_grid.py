@@ -34,7 +34,16 @@ def ours(frame, scales, jobs):
 def peer_models():
     """What the built-ins' defaults come to at 98 training rows with 29 events."""
     from catboost import CatBoostClassifier
-    from sklearn import calibration, ensemble, linear_model, naive_bayes, neighbors, pipeline, preprocessing, svm
+    from sklearn import (
+        calibration,
+        ensemble,
+        linear_model,
+        naive_bayes,
+        neighbors,
+        pipeline,
+        preprocessing,
+        svm,
+    )
     from xgboost import XGBClassifier
 
     def scaled(model):
@@ -55,9 +64,21 @@ def peer_models():
     ]
 
 
-XGBOOST = {"n_estimators": 60, "max_depth": 2, "learning_rate": 0.05, "subsample": 0.7, "colsample_bynode": 0.5}
+XGBOOST = {
+    "n_estimators": 60,
+    "max_depth": 2,
+    "learning_rate": 0.05,
+    "subsample": 0.7,
+    "colsample_bynode": 0.5,
+}
 XGBOOST |= {"min_child_weight": 0.67, "reg_lambda": 5.4}
-CATBOOST = {"iterations": 97, "depth": 3, "learning_rate": 0.04, "border_count": 64, "leaf_estimation_iterations": 1}
+CATBOOST = {
+    "iterations": 97,
+    "depth": 3,
+    "learning_rate": 0.04,
+    "border_count": 64,
+    "leaf_estimation_iterations": 1,
+}
 
 
 def peer(frame, scales):
@@ -75,7 +96,9 @@ def peer(frame, scales):
             codes = pd.factorize(frame[name], sort=True)[0]
             half = window // 2 if name in scales else 0
             kernel, size = np.array([1] * half + [2] + [1] * half), codes.max() + 1
-            events, rows = (np.convolve(np.bincount(codes[train], w, size), kernel, "same") for w in (y[train], None))
+            events, rows = (
+                np.convolve(np.bincount(codes[train], w, size), kernel, "same") for w in (y[train], None)
+            )
             columns.append(np.where(rows > 0, events / np.maximum(rows, 1), y[train].mean())[codes])
         return np.column_stack(columns)
 
@@ -100,7 +123,9 @@ def measure(data):
     for jobs, target in ((1, 1), (2, 1.7)):
         mine = timed(jobs)
         for run in ("first", "second"):
-            yield speedup(f"Paper 1's grid, jobs={jobs}, {run} run", mine[run], theirs[run], "the loop", target)
+            yield speedup(
+                f"Paper 1's grid, jobs={jobs}, {run} run", mine[run], theirs[run], "the loop", target
+            )
     yield Row("Paper 1's grid, mean Brier score", mine["brier"], round(theirs["brier"], 4), "", at_most=True)
 
 
@@ -109,7 +134,9 @@ if __name__ == "__main__":
     from recidia.data.simulate import treatment_cohort
 
     cohort = treatment_cohort()
-    levels = {name: list(range(1, 10 if name[0] == "s" else 6)) for name in cohort.filter(regex="^(self|partner)_")}
+    levels = {
+        name: list(range(1, 10 if name[0] == "s" else 6)) for name in cohort.filter(regex="^(self|partner)_")
+    }
     for run in ("first", "second"):
         figures["brier"] = ours(cohort, levels, jobs) if jobs else peer(cohort, levels)
         figures[run], start = time.perf_counter() - start, time.perf_counter()
