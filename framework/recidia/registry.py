@@ -84,6 +84,23 @@ class Registry:
         broken = "".join(f" The plugin {b.plugin!r} is broken: {b.cause}" for b in self.broken)
         raise RecidiaError(f"No installed plugin offers the {kind} {name!r}. {hint}{broken}")
 
+    def matching(self, name: str, kind: str | None = None) -> list[Entry]:
+        """Every component called `name`, and all that a plugin or a distribution of that name brings."""
+        for broken in self.broken:
+            if name in (broken.plugin, broken.distribution):
+                raise RecidiaError(f"The plugin {name!r} is broken: {broken.cause}")
+        entries = [entry for entry in self.entries if kind in (None, entry.spec.kind)]
+        found = [
+            e
+            for e in entries
+            if name in (e.spec.name, e.plugin, e.distribution)
+            or name in (f"{e.plugin}:{e.spec.name}", f"{e.distribution}:{e.spec.name}")
+        ]
+        if not found:
+            hint = suggest(name, (text for e in entries for text in (e.spec.name, e.distribution)))
+            raise RecidiaError(f"No {kind or 'component'} or plugin is called {name!r}. {hint}")
+        return found
+
     def name_of(self, entry: Entry) -> str:
         """The shortest name that means this entry alone."""
         rivals = [other for other in self._named(entry.spec.kind, entry.spec.name) if other is not entry]

@@ -1,7 +1,7 @@
 """`recidia plugins`."""
 
 from recidia.cli.output import say, say_table
-from recidia.errors import RecidiaError, cause_of, suggest
+from recidia.errors import cause_of
 from recidia.registry import HOOKS, Entry, Registry, default_registry
 
 
@@ -22,31 +22,26 @@ def _row(registry: Registry, entry: Entry) -> list[str]:
 
 
 def run_checks(name: str) -> bool:
-    """Whether every check passed."""
-    from recidia.conformance import checks_for
+    """Whether no check failed."""
+    from recidia.conformance import Skipped, checks_for
 
     registry = default_registry()
-    for broken in registry.broken:
-        if name in (broken.plugin, broken.distribution):
-            raise RecidiaError(f"The plugin {name!r} is broken: {broken.cause}")
-    entries = [
-        e for e in registry.entries if name in (e.spec.name, f"{e.plugin}:{e.spec.name}", registry.name_of(e))
-    ]
-    entries = entries or [e for e in registry.entries if name in (e.plugin, e.distribution)]
-    if not entries:
-        hint = suggest(name, (entry.spec.name for entry in registry.entries))
-        raise RecidiaError(f"No component or plugin is called {name!r}. {hint}")
-    passed = failed = 0
-    for entry in entries:
+    passed = skipped = failed = 0
+    for entry in registry.matching(name):
         say(f"{entry.spec.kind} {registry.name_of(entry)}", "bold")
-        for check in checks_for(registry.name_of(entry), entry.spec.kind):
+        for check in checks_for(entry.spec):
             try:
                 check.run()
-            except Exception as error:
+            except Skipped as reason:
+                say(f"  skip {check.name}: {reason}", "yellow")
+                skipped += 1
+            except (Exception, SystemExit) as error:
                 say(f"  FAIL {check.name}: {cause_of(error)}", "red")
                 failed += 1
+                if check.name.startswith("loading"):  # every other check would fail for the same cause
+                    break
             else:
                 say(f"  ok   {check.name}")
                 passed += 1
-    say(f"{passed} checks passed and {failed} failed.")
+    say(f"{passed} checks passed, {skipped} were skipped and {failed} failed.")
     return not failed

@@ -20,7 +20,7 @@ def recidia_explainers() -> list[ExplainerSpec]:
             "shap",
             "shapley:Shapley",
             "Each feature's share of each person's prediction; exact where the model allows",
-            provides=("reasons",),
+            provides=("additive", "reasons"),
             reference="Shapley (1953); Lundberg and Lee (2017)",
         ),
         _explainer(

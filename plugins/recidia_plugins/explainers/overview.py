@@ -76,7 +76,8 @@ def _marks(cohort: CohortValues, min_group: int) -> pd.DataFrame:
         if bands.kind != "nominal" and ordered > 1:
             heights[:ordered] = np.linspace(0, 1, ordered)
         if min_group == 1:
-            shown, people, shap = codes[:_MOST_DOTS], 1, values[:_MOST_DOTS]
+            shown, shap = codes[:_MOST_DOTS], values[:_MOST_DOTS]
+            people = np.ones(len(shown), dtype=int)
         else:
             counts = np.bincount(codes)
             shown = np.flatnonzero(counts >= min_group)

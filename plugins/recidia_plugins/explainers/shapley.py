@@ -86,7 +86,7 @@ class Shapley(BaseEstimator):  # type: ignore[misc]
         after = cohort_values(evidence.predictor, evidence, horizon, rows)
         encoded = getattr(evidence.predictor.encoder, "encoded_", None)
         plain = None if encoded == [] else evidence.unencoded()  # an encoder may have left every column alone
-        before = plain and cohort_values(plain, evidence, horizon, rows)
+        before = None if plain is None else cohort_values(plain, evidence, horizon, rows)
         return [
             shap_figure(before, after, encoded or [], evidence.min_group),
             feature_table(after, evidence, horizon),

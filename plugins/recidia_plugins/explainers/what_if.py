@@ -175,7 +175,9 @@ def _grid(vary: Vary, cohort: pd.DataFrame, known: pd.DataFrame, min_group: int 
         raise RecidiaError(
             f'`vary` takes one or two features, as in ["age"] or {{ age = [20, 40] }}, not {vary!r}.'
         )
-    given = vary if isinstance(vary, Mapping) else dict.fromkeys([vary] if isinstance(vary, str) else vary)
+    given: Mapping[str, Any] = (
+        vary if isinstance(vary, Mapping) else dict.fromkeys([vary] if isinstance(vary, str) else vary)
+    )
     grid = {}
     for (name, values), most in zip(given.items(), _CHOSEN, strict=False):
         is_list = isinstance(values, Iterable) and not isinstance(values, str)

@@ -1,0 +1,78 @@
+"""What every check works with: a component under trial, and the ways for a check to end."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+from unittest import SkipTest
+
+import numpy as np
+
+from recidia.components.factory import build
+from recidia.components.fitting import fill_unset
+from recidia.conformance.cohort import HORIZONS, TRAINING_ROWS, Cohort, simulated
+from recidia.errors import RecidiaError, listed
+from recidia.registry import BUILT_IN, default_registry
+from recidia.specs import Spec
+
+Checks = list[Callable[[Any], None]]
+# Wide enough for a network or a booster in single precision.
+TOLERANCE = 1e-5
+
+
+class Failed(RecidiaError):
+    """The component broke a rule. The message says which, and what to do."""
+
+
+class Skipped(SkipTest):
+    """The component lacks something optional. pytest reports it as a skip."""
+
+
+def require(holds: Any, otherwise: str) -> None:
+    if not holds:
+        raise Failed(otherwise)
+
+
+def same(one: Any, other: Any) -> bool:
+    close = np.shape(one) == np.shape(other)
+    return close and np.allclose(one, other, rtol=TOLERANCE, atol=TOLERANCE, equal_nan=True)
+
+
+def loading(trial: "Trial") -> None:
+    trial.build()
+
+
+class Trial:
+    """A component and one kind of outcome. Its checks share the rows and the first fit."""
+
+    def __init__(self, spec: Spec, outcome: str) -> None:
+        self.spec, self.outcome = spec, outcome
+        self.horizons = HORIZONS if outcome == "survival" else ()
+
+    def checks(self) -> Checks:
+        """Chosen from the spec alone, so that a target that cannot load fails a check and not the listing."""
+        raise NotImplementedError
+
+    @cached_property
+    def train(self) -> Cohort:
+        return simulated(self.outcome, TRAINING_ROWS, seed=0)
+
+    @cached_property
+    def new(self) -> Cohort:
+        return simulated(self.outcome, 80, seed=1)
+
+    def build(self) -> Any:
+        """With the settings that an experiment fills in."""
+        component, horizons = build(self.spec, self.spec.kit_options), list(self.horizons) or None
+        fill_unset(component, random_state=0, n_jobs=1, horizons=horizons, horizon=horizons and horizons[-1])
+        return component
+
+    def partner(self, kind: str, needs: tuple[str, ...]) -> Spec:
+        """A component that provides `needs`, a built-in if there is one."""
+        entries = sorted(default_registry().entries, key=lambda entry: entry.distribution != BUILT_IN)
+        for spec in (entry.spec for entry in entries if entry.spec.kind == kind):
+            if set(needs) <= set(spec.provides) and (self.outcome in spec.outcomes or kind == "encoder"):
+                return spec
+        raise Failed(
+            f"No installed {kind} provides {listed(needs)} for a {self.outcome} outcome. "
+            "Install one, or correct `needs` or `outcomes`."
+        )
