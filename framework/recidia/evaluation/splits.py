@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from recidia.data.dataset import Dataset
 
 _DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
+_SHORTEST_IN_DAYS = 180  # a follow-up with smaller numbers may well be in another unit
 _MOST_SPLITS = 10_000
 # For each scheme, the keys that it needs and the keys that it may have.
 _KEYS = {
@@ -55,7 +56,7 @@ class Validation:
     cutoff
         For `"temporal"`: the first date or year of the test sample, in `column`.
     time_unit
-        For `"temporal"` with no `start`: the unit of `time`, which is taken to be days.
+        For `"temporal"` with no `start`: the unit of `time`, if its name does not say.
     """
 
     scheme: str = field(default="kfold", validator=one_of(*_KEYS))
@@ -136,7 +137,7 @@ class Validation:
             text += " Outcomes after the cut-off could not be told apart, so training may have used some."
         elif self.scheme == "temporal":
             text += " Training used only the outcomes observed by the cut-off"
-            text += "." if dataset.outcome.start else f", with times in {self.time_unit or 'days'}."
+            text += "." if dataset.outcome.start else f", with times in {self._unit(dataset)}."
         if seen:
             text += f" {seen:,} rows of people who are in the training sample were not tested."
         if neither := len(dataset) - len(train) - len(test) - seen:
@@ -214,8 +215,23 @@ class Validation:
             return None
         # Of a release year, only its end is certain.
         days = cutoff - moments if is_dated else (cutoff - moments - 1) * _DAYS_IN["years"]
-        available = np.maximum(days, 0) / _DAYS_IN[self.time_unit or "days"]
+        available = np.maximum(days, 0) / _DAYS_IN[self._unit(dataset)]
         return np.asarray(np.floor(available + 0.01) if by_period else available)
+
+    def _unit(self, dataset: "Dataset") -> str:
+        """Months taken for days would let outcomes from after the cut-off into training."""
+        if self.time_unit:
+            return self.time_unit
+        name = dataset.outcome.time
+        named = [unit for unit in _DAYS_IN if unit.removesuffix("s") in name.lower()]
+        if len(named) == 1:
+            return named[0]
+        if np.max(dataset.y["time"]) < _SHORTEST_IN_DAYS:
+            raise RecidiaError(
+                f"A temporal split must know the unit of {name!r}, to leave out outcomes from after the cut-off. "
+                f"Set `time_unit` to one of {listed(_DAYS_IN)}."
+            )
+        return "days"
 
     def _censored(self, dataset: "Dataset", train: Array) -> Observed:
         observed, available = dataset.observed.take(train), self._time_available(dataset)

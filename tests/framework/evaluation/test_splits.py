@@ -56,7 +56,9 @@ def test_only_the_training_sample_of_a_column_is_refitted():
     [
         ({"time": "ended", "start": "released"}, None, 1),
         ({"time": "days"}, None, 1),
-        ({"time": "weeks"}, "weeks", 7),
+        ({"time": "weeks"}, None, 7),
+        ({"time": "long"}, None, 1),
+        ({"time": "short"}, "weeks", 7),
     ],
 )
 def test_a_temporal_split_trains_on_what_was_known_at_the_cutoff(cutoff, outcome, unit, days):
@@ -67,10 +69,17 @@ def test_a_temporal_split_trains_on_what_was_known_at_the_cutoff(cutoff, outcome
     dataset = cohort(
         outcome | {"horizons": [100 / days]}, y=[0, 1, 1, 1, 1, 0],
         released=released, ended=released + pd.to_timedelta(time, "D"), days=time, weeks=time / 7,
+        long=time, short=time / 7,
     )  # fmt: skip
     (split,) = rc.Validation("temporal", column="released", cutoff=cutoff, time_unit=unit).splits(dataset, 0)
     assert split.test.tolist() == [4, 5] and split.train_observed.event.tolist() == [0, 1, 1, 0]
     np.testing.assert_allclose(split.train_observed.time * days, [365, 20, 5, 10])
+
+
+def test_a_temporal_split_does_not_take_small_numbers_for_days():
+    dataset = cohort({"time": "t"}, t=[36, 5, 36, 20], released=["2015-01-31"] * 2 + ["2019-01-31"] * 2)
+    with refused("unit of 't'.*`time_unit`"):
+        rc.Validation("temporal", column="released", cutoff=2016).splits(dataset, 0)
 
 
 def test_yearly_flags_are_censored_at_whole_years():
