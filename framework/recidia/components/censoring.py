@@ -25,7 +25,10 @@ class StepCurve:
         return np.asarray(self.values[np.searchsorted(self.times, times, side="left")])
 
 
-def _product_limit(time: Array, event: Array, weight: Array | None, of_censoring: bool) -> StepCurve:
+def _product_limit(
+    time: Array, event: Array, weight: Array | None, of_censoring: bool
+) -> tuple[StepCurve, Array]:
+    """The curve, and each row's position among its times."""
     times, position = np.unique(time, return_inverse=True)
     leaving = np.bincount(position, weight)
     events = np.bincount(position, event if weight is None else event * weight)
@@ -33,17 +36,17 @@ def _product_limit(time: Array, event: Array, weight: Array | None, of_censoring
     # At a tie, events leave the risk set before censorings.
     steps, among = (leaving - events, at_risk - events) if of_censoring else (events, at_risk)
     hazard = np.divide(steps, among, out=np.zeros(len(times)), where=among > 0)
-    return StepCurve(times, np.concatenate([[1.0], np.cumprod(1 - np.minimum(hazard, 1))]))
+    return StepCurve(times, np.concatenate([[1.0], np.cumprod(1 - np.minimum(hazard, 1))])), position
 
 
 def survival_curve(time: Array, event: Array, weight: Array | None = None) -> StepCurve:
     """Kaplan-Meier: the share still event-free. An observed rate is one minus this."""
-    return _product_limit(time, event, weight, of_censoring=False)
+    return _product_limit(time, event, weight, of_censoring=False)[0]
 
 
 def censoring_curve(time: Array, event: Array, weight: Array | None = None) -> StepCurve:
     """`G`: the share still under observation."""
-    return _product_limit(time, event, weight, of_censoring=True)
+    return _product_limit(time, event, weight, of_censoring=True)[0]
 
 
 def at_horizon(
@@ -54,13 +57,17 @@ def at_horizon(
     Events weigh `1/G(T−)`, people known to be event-free `1/G(h−)`, and people censored earlier 0.
     Pass `censoring` to share one `censoring_curve` between horizons.
     """
-    censoring = censoring or censoring_curve(time, event, weight)
-    if censoring.just_before(horizon) <= 0:
+    if censoring is None:
+        censoring, position = _product_limit(time, event, weight, of_censoring=True)
+        observed = censoring.values[position]  # searching for unsorted times would cost more than the curve
+    else:
+        observed = censoring.just_before(np.minimum(time, horizon))
+    if (at_end := censoring.just_before(horizon)) <= 0:
         raise NoFollowUpError(
             f"Nobody was followed to the horizon {horizon:g}: the longest follow-up is {time.max():g}. "
             "Choose an earlier horizon."
         )
     happened = (event > 0) & (time <= horizon)
     known = happened | (time >= horizon)
-    weights = known / censoring.just_before(np.minimum(time, horizon))
+    weights = known / np.maximum(observed, at_end)
     return happened.astype(np.int8), weights if weight is None else weights * weight

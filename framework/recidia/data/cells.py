@@ -76,6 +76,19 @@ def _is_exact(numbers: Array) -> bool:
     return not (np.fmax.reduce(numbers, initial=0) >= _EXACT or np.fmin.reduce(numbers, initial=0) <= -_EXACT)
 
 
+def _bare_numbers(text: pa.ChunkedArray) -> Array | None:
+    """The usual column, in which every cell is empty or a number that a float holds."""
+    # Whole numbers parse twice as fast, but Arrow would take 0x1F for one.
+    buffers = (np.frombuffer(chunk.buffers()[2] or b"", np.uint8) for chunk in text.chunks)
+    has_letters = any(characters.max(initial=0) > ord("9") for characters in buffers)
+    for kind in [pa.float64()] if has_letters else [pa.int32(), pa.float64()]:
+        with suppress(pa.ArrowInvalid):
+            text[:200].cast(kind)  # fails sooner than the whole column would
+            numbers: Array = text.cast(kind).to_numpy().astype(float, copy=False)
+            return numbers if kind == pa.int32() or _is_exact(numbers) else None
+    return None
+
+
 def read_cells(values: pd.Series, decimal: str | None, spared: Collection[str]) -> Cells:
     """`spared` are the markers of a missing value that the study uses as levels."""
     if values.dtype.kind in "biuf":
@@ -92,12 +105,8 @@ def read_cells(values: pd.Series, decimal: str | None, spared: Collection[str]) 
         values = values.dt.normalize() if not isinstance(values.dtype, pd.ArrowDtype) else values
     if is_arrow_text(values):
         text = arrow_text(values)
-        if decimal == "." and "nan" not in spared:
-            with suppress(pa.ArrowInvalid):
-                text[:200].cast(pa.float64())  # fails sooner than the whole column would
-                numbers = text.cast(pa.float64()).to_numpy()
-                if _is_exact(numbers):
-                    return Cells.of_numbers(numbers)
+        if decimal == "." and "nan" not in spared and (bare := _bare_numbers(text)) is not None:
+            return Cells.of_numbers(bare)
         encoded = text.dictionary_encode().combine_chunks()
         codes, words = np.asarray(encoded.indices.fill_null(-1)), encoded.dictionary.cast(pa.string())
     else:

@@ -21,7 +21,8 @@ def names_found(row: Sequence[str], wanted: Collection[str]) -> int:
 
 def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
     """The first row with the most of the wanted names, or else the first that is as full as the table."""
-    found = [names_found(row, wanted) for row in rows[:50]]
+    keys = _keys(wanted)
+    found = [len(keys & _keys(row)) for row in rows[:50] if keys]
     if max(found, default=0) > 0:
         return found.index(max(found))
     width = Counter(filter(None, map(extent, rows))).most_common(1)[0][0]

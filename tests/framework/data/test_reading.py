@@ -186,6 +186,17 @@ def test_a_named_decimal_mark_applies_to_text_and_never_to_stored_numbers(tmp_pa
         assert dataset.X["x"].tolist() == [1.234, 1234, 950.5]
 
 
+@pytest.mark.parametrize("late", ["2.5", "3000000000", "-7", "+7", "0x1F"])
+def test_a_late_cell_among_whole_numbers_keeps_its_value(late, tmp_path):
+    (tmp_path / "a.csv").write_text("x,y\n" + "1,0\n" * 300 + f"{late},1\n")
+    arguments = tmp_path / "a.csv", rc.Outcome("y"), rc.Features(numeric="x")
+    if late == "0x1F":
+        with refused("'0x1F' .row 301"):
+            rc.Dataset(*arguments)
+    else:
+        assert rc.Dataset(*arguments).X["x"].tolist() == [1] * 300 + [float(late)]
+
+
 def test_rows_with_a_marker_for_an_id_are_not_one_person(tmp_path):
     (tmp_path / "a.csv").write_text("id,y\nNULL,0\nNULL,1\n#N/A,0\n#N/A,1\na,0\na,1\n")
     persons = rc.Dataset(tmp_path / "a.csv", rc.Outcome("y"), id="id").persons
