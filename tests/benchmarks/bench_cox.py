@@ -12,7 +12,8 @@ def cox(work, frame, repeats, over_lifelines):
     model = rc.model("cox").fit(X, y)
     ours, theirs = seconds(lambda: rc.model("cox").fit(X, y), repeats), peer("cox", frame, repeats)
     np.testing.assert_allclose(model.coef_, theirs["coefficients"], atol=1e-5)
-    yield speedup(work, ours, theirs["survival"], "survival", 2)
+    yield speedup(work, ours, theirs["frame"], "survival, given the same frame,", 2)
+    yield speedup(work, ours, theirs["arrays"], "survival, given bare arrays,", 2)
     yield speedup(work, ours, theirs["lifelines"], "lifelines", over_lifelines)
 
 

@@ -58,5 +58,5 @@ def _logistic_slope(x: Array, events: Array, weight: Array) -> float:
         slope_step = (a * moment_gap - b * rate_gap) / determinant
         intercept, slope = intercept + intercept_step, slope + slope_step
         if abs(intercept_step) + abs(slope_step) < 1e-5:
-            return slope
+            return float(slope)
     return float("nan")

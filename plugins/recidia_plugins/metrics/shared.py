@@ -5,7 +5,7 @@ import numpy as np
 from recidia.api import Array, RecidiaError
 
 
-def ratio(numerator: float, denominator: float) -> float:
+def ratio(numerator: float | Array, denominator: float) -> float:
     """NaN where there is nothing to divide by."""
     return float(numerator / denominator) if denominator > 0 else float("nan")
 

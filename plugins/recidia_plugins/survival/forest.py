@@ -108,7 +108,7 @@ class SurvivalForest(SurvivalModel):
         )
         self.arrays_ = {name: np.concatenate([one.pop(name) for one in trees]) for name in list(trees[0])}
         for stale in ("oob_prediction_", "oob_score_"):
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
         if self.oob_score:
             self._score_out_of_bag(data, order, bins, map(times_drawn, seeds))
 

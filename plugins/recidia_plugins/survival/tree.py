@@ -126,7 +126,7 @@ def _best_cut(
     """The largest log-rank statistic `(O − E)² (1/E + 1/(D − E))`, and its cut. Leaves `histogram` empty."""
     low, high = _LAST_BIN, 0
     for place in range(len(rows)):
-        level = np.int64(column[rows[place]])
+        level: int = np.int64(column[rows[place]])  # type: ignore[assignment]
         low, high = min(low, level), max(high, level)
         histogram[3 * level] += 1
         histogram[3 * level + 1] += observed[place]

@@ -47,13 +47,16 @@ def fit_lifelines(frame):
 
 def cox(frame, repeats):
     import lifelines  # noqa: F401  (so that no import is timed)
+    from survival import coxph
     from survival.regression import coxph_fit
 
     X, duration, event = arrays(frame)
     # The array call is the package's fastest: it skips the formula and the frame.
     rust, fit = timed(lambda: coxph_fit(duration, event, X), repeats)
+    formula = f"Surv(time, event) ~ {' + '.join(frame.columns.drop(['time', 'event']))}"
+    framed, _ = timed(lambda: coxph(formula, data=frame), repeats)
     python, _ = timed(lambda: fit_lifelines(frame), min(repeats, 2))
-    return {"survival": rust, "lifelines": python, "coefficients": list(fit.coefficients)}
+    return {"arrays": rust, "frame": framed, "lifelines": python, "coefficients": list(fit.coefficients)}
 
 
 def concordance(frame):
