@@ -20,6 +20,7 @@ SHAPES = {
     "decimals": (27, 0, 0, 0),
     "small codes": (0, 0, 0, 27),
     "words": (0, 0, 27, 0),
+    "mixed, with NA for gaps": (8, 7, 8, 4),
 }
 
 
@@ -50,6 +51,8 @@ def simulated(decimals, counts, words, ratings):
 
 def compare(shape, path):
     table, features = simulated(*SHAPES[shape])
+    if "NA" in shape:
+        table = pa.table([cells.cast(pa.string()).fill_null("NA") for cells in table], table.column_names)
     pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none"))
     del table
     outcome = rc.Outcome("arrest", time="days", horizons=[365])

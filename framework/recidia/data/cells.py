@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from attrs import frozen
+from attrs import evolve, frozen
 
 from recidia.components.arrays import Array
 from recidia.data.numbers import plain_numbers
@@ -20,6 +20,7 @@ MARKERS = frozenset(
     {".", "na", "n/a", "nan", "nat", "<na>", "null", "\\n"}
     | {"#n/a", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
 )
+_HEAD = 200
 _EXACT = 1e15  # below this, a float holds every whole number
 
 
@@ -76,17 +77,39 @@ def _is_exact(numbers: Array) -> bool:
     return not (np.fmax.reduce(numbers, initial=0) >= _EXACT or np.fmin.reduce(numbers, initial=0) <= -_EXACT)
 
 
-def _bare_numbers(text: pa.ChunkedArray) -> Array | None:
-    """The usual column, in which every cell is empty or a number that a float holds."""
+def _with_points(text: pa.Array) -> pa.Array:
+    """Swap commas and points, so that a decimal comma parses and a thousands point does not."""
+    validity, offsets, characters = text.buffers()
+    swapped = pa.py_buffer(bytes(characters or b"").translate(bytes.maketrans(b",.", b".,")))
+    return pa.Array.from_buffers(text.type, len(text), [validity, offsets, swapped], offset=text.offset)
+
+
+def _bare_numbers(text: pa.ChunkedArray, decimal: str) -> Array | None:
+    """The numbers, if every cell is empty or a number that a float holds."""
+    if decimal == ",":
+        text = pa.chunked_array(map(_with_points, text.chunks), text.type)
     # Whole numbers parse twice as fast, but Arrow would take 0x1F for one.
     buffers = (np.frombuffer(chunk.buffers()[2] or b"", np.uint8) for chunk in text.chunks)
     has_letters = any(characters.max(initial=0) > ord("9") for characters in buffers)
     for kind in [pa.float64()] if has_letters else [pa.int32(), pa.float64()]:
         with suppress(pa.ArrowInvalid):
-            text[:200].cast(kind)  # fails sooner than the whole column would
+            text[:_HEAD].cast(kind)  # fails sooner than the whole column would
             numbers: Array = text.cast(kind).to_numpy().astype(float, copy=False)
             return numbers if kind == pa.int32() or _is_exact(numbers) else None
     return None
+
+
+def _numbers_only(text: pa.ChunkedArray, decimal: str, spared: Collection[str]) -> Cells | None:
+    """The usual column of numbers, read without sorting its cells one by one."""
+    if (numbers := _bare_numbers(text, decimal)) is not None:
+        return Cells.of_numbers(numbers)
+    if len(text[:_HEAD].unique()) < _HEAD / 2:  # few values are quicker to sort
+        return None
+    unspared = MARKERS.difference(spared)
+    is_marker = pc.is_in(text, pa.array([" ", *unspared, *map(str.upper, unspared)], text.type))
+    if (numbers := _bare_numbers(pc.if_else(is_marker, None, text), decimal)) is None:
+        return None
+    return evolve(Cells.of_numbers(numbers), markers=text.filter(is_marker).unique().to_pylist())
 
 
 def read_cells(values: pd.Series, decimal: str | None, spared: Collection[str]) -> Cells:
@@ -105,8 +128,8 @@ def read_cells(values: pd.Series, decimal: str | None, spared: Collection[str]) 
         values = values.dt.normalize() if not isinstance(values.dtype, pd.ArrowDtype) else values
     if is_arrow_text(values):
         text = arrow_text(values)
-        if decimal == "." and "nan" not in spared and (bare := _bare_numbers(text)) is not None:
-            return Cells.of_numbers(bare)
+        if decimal and "nan" not in spared and (cells := _numbers_only(text, decimal, spared)):
+            return cells
         encoded = text.dictionary_encode().combine_chunks()
         codes, words = np.asarray(encoded.indices.fill_null(-1)), encoded.dictionary.cast(pa.string())
     else:

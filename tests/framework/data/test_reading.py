@@ -197,6 +197,17 @@ def test_a_late_cell_among_whole_numbers_keeps_its_value(late, tmp_path):
         assert rc.Dataset(*arguments).X["x"].tolist() == [1] * 300 + [float(late)]
 
 
+@pytest.mark.parametrize(("sep", "decimal"), [(",", "."), (";", ",")])
+@pytest.mark.parametrize("marker", ["", "NA", ".", " ", "Null"])
+def test_many_different_numbers_with_a_marker_for_the_gaps(sep, decimal, marker, tmp_path):
+    x = np.random.default_rng(0).normal(size=400)
+    x[5::50] = np.nan
+    frame = pd.DataFrame({"x": x, "y": np.arange(400) % 2})
+    (tmp_path / "a.csv").write_text(text(frame, sep=sep, decimal=decimal, na_rep=marker))
+    dataset = rc.Dataset(tmp_path / "a.csv", rc.Outcome("y"), rc.Features(numeric="x"))
+    np.testing.assert_array_equal(dataset.X["x"], x)
+
+
 def test_rows_with_a_marker_for_an_id_are_not_one_person(tmp_path):
     (tmp_path / "a.csv").write_text("id,y\nNULL,0\nNULL,1\n#N/A,0\n#N/A,1\na,0\na,1\n")
     persons = rc.Dataset(tmp_path / "a.csv", rc.Outcome("y"), id="id").persons
