@@ -54,7 +54,7 @@ def peer_models():
 
     return [
         scaled(calibrated(svm.SVC(C=0.5, gamma=0.012, class_weight="balanced"))),
-        scaled(linear_model.LogisticRegression(solver="newton-cholesky")),
+        scaled(linear_model.LogisticRegression(C=0.04, solver="newton-cholesky", tol=1e-8)),
         calibrated(naive_bayes.GaussianNB()),
         scaled(neighbors.KNeighborsClassifier(25)),
         ensemble.RandomForestClassifier(100, min_samples_leaf=5, random_state=0),
@@ -78,6 +78,8 @@ CATBOOST = {
     "learning_rate": 0.04,
     "border_count": 64,
     "leaf_estimation_iterations": 1,
+    "l2_leaf_reg": 2.7,
+    "boost_from_average": True,
 }
 
 

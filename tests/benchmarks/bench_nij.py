@@ -20,7 +20,7 @@ def measure(data):
     if data is None:
         return
     path = data / "nij-train.csv"
-    study = evolve(rc.Study.read(STUDY).experiment(path), explainers=[])
+    study = evolve(rc.Study.read(STUDY, path).experiment(), explainers=[])
     cases = pd.read_csv(path, dtype={"ID": str}).set_index("ID")
 
     def briers(experiment):
