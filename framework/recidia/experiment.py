@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
+from pickle import PicklingError
 from typing import Any
 
 import joblib
@@ -115,14 +116,23 @@ class Experiment:
         """Changes with the data, the software, and any setting that a task's result depends on."""
         listed_parts = (self.encoders, self.models, self.metrics, self.rank_by, self.threshold)
         software = versions(registry or default_registry())
-        return str(
-            joblib.hash(
-                (self.data.fingerprint, repr(self.validation), self.seed, repr(listed_parts), software)
+        try:
+            return str(
+                joblib.hash((self.data.fingerprint, self.validation, self.seed, listed_parts, software))
             )
-        )
+        except PicklingError as error:
+            raise RecidiaError(
+                "`resume` cannot tell whether a listed object has changed, as it cannot be pickled. Define its "
+                "classes and functions at the top of a module, or run without `resume`."
+            ) from error
 
     def settings(self, registry: Registry) -> Settings:
         """The options, checked and resolved."""
+        for name, kind in (("data", Dataset), ("validation", Validation)):
+            if not isinstance(given := getattr(self, name), kind):
+                raise RecidiaError(
+                    f"`{name}` must be an rc.{kind.__name__}(...), not {type(given).__name__}."
+                )
         for name, least in (("seed", 0), ("min_group", 1)):
             value = getattr(self, name)
             if not hasattr(value, "__index__") or value < least:

@@ -7,13 +7,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from recidia.errors import RecidiaError
+
 PARTIAL_SUFFIX = ".recidia-partial"
 
 
 @contextmanager
 def atomic(path: str | os.PathLike[str], private: bool = False) -> Iterator[BinaryIO]:
     """Open a file that takes the name `path` only once it is complete. Only its owner can read a private one."""
-    final = Path(path)
+    final = Path(path).expanduser()
+    if final.is_dir():
+        raise RecidiaError(f"{final} is a folder. Give the name of a file.")
     final.parent.mkdir(parents=True, exist_ok=True)
     partial = final.with_name(f".{secrets.token_hex(6)}{PARTIAL_SUFFIX}")
     mode = 0o600 if private else 0o666
@@ -30,4 +34,4 @@ def atomic(path: str | os.PathLike[str], private: bool = False) -> Iterator[Bina
 def write_text(path: str | os.PathLike[str], text: str) -> Path:
     with atomic(path) as file:
         file.write(text.encode())
-    return Path(path)
+    return Path(path).expanduser()

@@ -126,11 +126,25 @@ def predict(
 
 
 @app.command()
-def validate(model: Model, data: Data, out: Folder = Path("validation"), force: Force = False) -> None:
+def validate(
+    model: Model,
+    data: Data,
+    out: Folder = Path("validation"),
+    horizons: Annotated[
+        list[float] | None, typer.Option(help="Check only this one of the model's horizons. May be repeated.")
+    ] = None,
+    follow_up: Annotated[
+        str | None,
+        typer.Option(help="This cohort's follow-up, if not the study's: a number, date or column."),
+    ] = None,
+    force: Force = False,
+) -> None:
     """Audit a saved model on a later cohort whose outcomes are known."""
     from recidia.cli.running import validate_model
 
-    validate_model(model, data, out, force)
+    is_number = follow_up is not None and follow_up.replace(".", "", 1).isdecimal()
+    observed_for = float(follow_up) if follow_up and is_number else follow_up
+    validate_model(model, data, out, force, horizons=horizons or None, follow_up=observed_for)
     say(f"Report: {out.resolve() / 'report.html'}")
 
 

@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import joblib
-import numpy as np
 from attrs import asdict
 
-from recidia.cli.output import progress_bar, say, say_table
+from recidia.cli.output import progress_bar, say
+from recidia.cli.summary import say_ranking, say_tables, say_verdict
 from recidia.data.dataset import Dataset
 from recidia.errors import RecidiaError
-from recidia.evaluation.scoring import ranking_measure
 from recidia.experiment import Experiment
 from recidia.files import atomic
 from recidia.provenance import versions
@@ -22,8 +21,6 @@ from recidia.saving.run_folder import RunFolder
 from recidia.saving.saved_model import load
 from recidia.saving.spreadsheets import write_csv
 from recidia.study import Study
-
-_ALSO_SHOWN = 2
 
 
 def run_study(
@@ -44,7 +41,7 @@ def run_study(
     try:
         with progress_bar("Fitting") as progress:
             result = experiment.run(jobs, resume=folder.tasks, progress=progress)
-        _say_ranking(result)
+        say_ranking(result)
         evaluation = result.evaluation
         if evaluation.failed and len(evaluation.done) == 1:
             raise RecidiaError("Every model failed, for the causes above, so there is nothing to compare.")
@@ -61,21 +58,22 @@ def run_study(
         folder.tidy()
     chosen = {"best": dict(zip(("encoder", "model"), result.best, strict=True)), "saved": saved}
     folder.publish({"seed": experiment.seed, "settings": settings} | chosen | _provenance(experiment.data))
-    _say_verdict(result)
+    say_tables(result)
+    say_verdict(result)
     return result
 
 
-def validate_model(model: Path, data: Path, out: Path, force: bool) -> None:
+def validate_model(model: Path, data: Path, out: Path, force: bool, **changes: Any) -> None:
     saved = load(model)
-    result = saved.validate(data)
+    result = saved.validate(data, **changes)
     model_hash = hashlib.sha256(model.read_bytes()).hexdigest()
     cohort = result.evaluation.data
     folder = RunFolder(out, joblib.hash((model_hash, cohort.fingerprint)), force, inputs=[model, data])
-    _say_ranking(result)
+    say_ranking(result)
     _stage(result, folder.staging)
     about = {"sha256": model_hash, **{key: saved.validation[key] for key in ("encoder", "model", "design")}}
     folder.publish({"seed": saved.validation["seed"], "validated": about} | _provenance(cohort))
-    _say_verdict(result)
+    say_verdict(result)
 
 
 def _settings_of(experiment: Experiment) -> dict[str, Any]:
@@ -113,31 +111,3 @@ def _save_best(result: Result, path: Path, keep_rows: bool) -> dict[str, Any]:
             say(f"Saved {candidate.label} as {path.name}.")
             return {"encoder": candidate.key[0], "model": candidate.key[1], "passed_over": passed_over}
     return {"passed_over": passed_over}
-
-
-def _say_ranking(result: Result) -> None:
-    evaluation = result.evaluation
-    ranking, last = ranking_measure(evaluation.settings), evaluation.settings.risk_horizons[-1]
-    others = [m for m in evaluation.measures if m.metric is not ranking.metric and m.horizon in (None, last)]
-    # Scores over the whole follow-up come first, as the ranking usually shows a horizon already.
-    shown = [ranking, *sorted(others, key=lambda measure: measure.metric.at_horizon)[:_ALSO_SHOWN]]
-    rows = []
-    for rank, candidate in enumerate(evaluation.ranked, start=1):
-        estimates = [evaluation.estimates[candidate, measure] for measure in shown]
-        cells = ["" if np.isnan(estimate.value) else f"{estimate.value:.4f}" for estimate in estimates]
-        low, high = estimates[0].interval(ranking.metric.spec.bounds)
-        rows.append([str(rank), *candidate.key[::-1], cells[0], f"{low:.4f} to {high:.4f}", *cells[1:]])
-    names = [m.metric.name if m.horizon is None else f"{m.metric.name} at {m.horizon:g}" for m in shown]
-    title = evaluation.settings.title + (" (simulated data)" if evaluation.data.simulated else "")
-    say_table(title, ["", "model", "encoder", names[0], "95% interval", *names[1:]], rows)
-    for candidate, cause in evaluation.failed.items():
-        say(f"{candidate.label} failed: {cause}", "red")
-
-
-def _say_verdict(result: Result) -> None:
-    for sentence in result.verdict:
-        say(sentence)
-    findings = result.findings
-    for text in findings.loc[findings["level"] == "serious", "text"]:
-        if text not in result.verdict:
-            say(f"Serious: {text}", "red")

@@ -38,6 +38,8 @@ class Exhibit:
     people, rates
         The column that counts the people behind each row, and the columns to blank where that count is
         under `min_group`.
+    printed
+        Whether `recidia run` also prints the table.
     """
 
     name: str
@@ -48,6 +50,7 @@ class Exhibit:
     alt: str = ""
     people: str | None = None
     rates: tuple[str, ...] = ()
+    printed: bool = False
 
 
 @frozen(eq=False)

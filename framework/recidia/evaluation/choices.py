@@ -49,6 +49,8 @@ def choices_of(kind: str, listed: Iterable[Any], registry: Registry) -> list[Cho
             choices.setdefault(use.label, Choice(use.label, registry.find(kind, use.name).spec, use))
         else:
             choice = _of_object(kind, entry, registry)
+            if choice.label in choices and not getattr(choice.spec, "encoded", True):
+                continue  # the baseline enters once
             twins = sum(label.partition(" #")[0] == choice.label for label in choices)
             choice = evolve(choice, label=f"{choice.label} #{twins + 1}") if twins else choice
             choices[choice.label] = choice

@@ -29,7 +29,7 @@ class Threshold:
         top = re.fullmatch(r"top\s*(\d+(?:\.\d+)?)\s*%", str(setting).strip().lower())
         if top and 0 < float(top[1]) < 100:
             return cls(share=float(top[1]) / 100)
-        if isinstance(setting, str) or not 0 < setting < 1:
+        if not isinstance(setting, float | np.floating) or not 0 < setting < 1:
             raise RecidiaError(
                 f'`threshold` is {setting!r}. Give a risk between 0 and 1, or a share to flag, as in "top 20%".'
             )

@@ -1,11 +1,15 @@
 """Audits a saved model, unchanged, on a later cohort."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 from attrs import evolve
 
 from recidia.components.exhibits import Finding
+from recidia.components.inputs import as_horizons
 from recidia.components.predictor import Predicted
-from recidia.errors import RecidiaError
+from recidia.errors import RecidiaError, listed
 from recidia.evaluation.candidates import BASELINE, Candidate
 from recidia.evaluation.choices import Choice, choices_of
 from recidia.evaluation.evaluation import Evaluation
@@ -19,13 +23,22 @@ from recidia.saving.population import Newcomers, cohort_hash
 from recidia.saving.saved_model import SavedModel, Source
 
 
-def revalidate(saved: SavedModel, source: Source) -> Result:
+def _at_horizons(saved: SavedModel, horizons: Sequence[float]) -> SavedModel:
+    own, asked = saved.predictor.horizons, np.unique(as_horizons(horizons))
+    if not np.isin(asked, own).all():
+        has = f"the horizons {listed(f'{horizon:g}' for horizon in own)}" if own else "a yes/no outcome"
+        raise RecidiaError(f"The model was saved for {has}. Choose among its horizons, or name none.")
+    kept = {name: saved.validation[name][np.isin(own, asked)] for name in ("base_rates", "cuts")}
+    predictor = evolve(saved.predictor, horizons=tuple(asked.tolist()))
+    return evolve(saved, predictor=predictor, validation=saved.validation | kept)
+
+
+def revalidate(saved: SavedModel, source: Source, horizons: Sequence[float] | None, follow_up: Any) -> Result:
+    saved = saved if horizons is None else _at_horizons(saved, horizons)
     record, predictor, registry = saved.validation, saved.predictor, default_registry()
-    data = saved.schema.dataset(source)
-    if data.horizons != predictor.horizons:
-        raise RecidiaError(
-            f"The model predicts for the horizons {predictor.horizons}, the data for {data.horizons}."
-        )
+    outcome = evolve(saved.schema.outcome, horizons=predictor.horizons)
+    outcome = outcome if follow_up is None else evolve(outcome, follow_up=follow_up)
+    data = evolve(saved.schema, outcome=outcome).dataset(source)
     kept = {name: record[name] for name in ("subgroups", "min_group", "seed")}
     study = Experiment(data, explainers=[], title=f"{record['title']}: validation on a later cohort", **kept)
     settings = evolve(study.settings(registry), threshold=Threshold(**record["threshold"]))
@@ -54,6 +67,12 @@ def revalidate(saved: SavedModel, source: Source) -> Result:
     newcomers = Newcomers(saved.profile)
     newcomers.add(X)
     notes = newcomers.findings()
+    if follow_up is None and isinstance(outcome.follow_up, int | float):
+        text = (
+            f"As in the model's study, people without the event count as observed for {outcome.follow_up:g}. If these "
+            "were observed for less, the rates here are too low: give `follow_up`, or --follow-up."
+        )
+        notes.append(Finding("caution", "assumed_follow_up", text))
     if cohort_hash(X, data.observed.event) == record["cohort_hash"]:
         text = "These are the data of the model's own study, so the figures flatter it. Validate on other people."
         notes.insert(0, Finding("serious", "training_data", text))

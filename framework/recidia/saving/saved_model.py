@@ -1,7 +1,7 @@
 """A fitted candidate with all that is needed to score new people, years later."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -54,7 +54,7 @@ class SavedModel:
         }
         with atomic(path, private=True) as file:
             write_archive(file, content, keep_rows)
-        return Path(path)
+        return Path(path).expanduser()
 
     def predict(self, data: Source, intervals: bool = False, reasons: int = 0) -> pd.DataFrame:
         """In input order: the id, then `risk`, or `risk_<horizon>` for each horizon.
@@ -86,16 +86,30 @@ class SavedModel:
                 write_csv(chunk, file, header=number == 0)
         return newcomers.rows, newcomers.findings()
 
-    def validate(self, data: Source) -> "Result":
-        """Audit the model, as it is, on a later cohort whose outcomes are known."""
+    def validate(
+        self, data: Source, horizons: Sequence[float] | None = None, follow_up: Any = None
+    ) -> "Result":
+        """Audit the model, as it is, on a later cohort whose outcomes are known.
+
+        Parameters
+        ----------
+        data
+            A frame or a file with the study's columns.
+        horizons
+            Some of the model's horizons, for a cohort that has not reached them all.
+        follow_up
+            How long this cohort was observed, if not as the study's `Outcome` says.
+        """
         from recidia.saving.revalidation import revalidate
 
-        return revalidate(self, data)
+        return revalidate(self, data, horizons, follow_up)
 
     def _scored(
         self, data: Source, intervals: bool, reasons: int, newcomers: Newcomers
     ) -> Iterator[pd.DataFrame]:
         predictor, id_column = self.predictor, self.schema.id
+        if not isinstance(data, pd.DataFrame | str | PathLike):
+            raise RecidiaError(f"Give a pandas DataFrame or the path of a file, not {type(data).__name__}.")
         if intervals and not hasattr(predictor.model, "predict_interval"):
             raise RecidiaError(
                 f"{predictor.name} gives no credible intervals. Save a Bayesian model to get them."
@@ -133,7 +147,7 @@ def _reasons_explainer() -> Any:
 
 def load(path: str | PathLike[str]) -> SavedModel:
     """Open a `model.recidia`. Loading runs no pickle, and imports only registered components."""
-    content = read_archive(path)
+    content = read_archive(Path(path).expanduser())
     try:
         predictor, schema = Predictor(**content["predictor"]), Schema.from_state(content["schema"])
         return SavedModel(predictor, schema, content["profile"], content["validation"])

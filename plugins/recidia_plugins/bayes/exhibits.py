@@ -30,6 +30,7 @@ def posterior_exhibit(summary: pd.DataFrame, reading: str) -> Exhibit:
         caption=f"Posterior means with 95% credible intervals. {reading} These are associations, not causes.{cut}",
         draw=_draw_intervals if slopes else None,
         alt="Each term's coefficient as a dot with its credible interval, beside a line at 0, which is no effect.",
+        printed=True,
     )
 
 

@@ -148,6 +148,9 @@ def test_a_missing_library_costs_one_candidate():
         ({"metrics": ["concordance"]}, "`time`"),
         ({"rank_by": "calibration_slope"}, "cannot rank"),
         ({"threshold": 20}, "between 0 and 1"),
+        ({"threshold": [0.2]}, "between 0 and 1"),
+        ({"validation": 5}, "rc.Validation"),
+        ({"data": people()}, "rc.Dataset"),
         ({"seed": -1}, "whole number"),
         ({"subgroups": ["ag < 25"]}, "ag"),
     ],
@@ -259,3 +262,8 @@ result = experiment(models=["mine", rc.use("stack", models=["mine", "logistic"])
 print(result.failures["cause"].tolist(), result.metrics["model"].nunique())
 """
     assert python(script).strip() == "[] 3"
+
+
+def test_the_baseline_enters_once():
+    result = experiment(models=["baseline", rc.model("baseline")]).run()
+    assert set(result.metrics["model"]) == {"baseline"}

@@ -112,3 +112,33 @@ def test_formulas_stay_text_in_spreadsheets(tmp_path):
         first, second = zip(*csv.reader(file), strict=True)
     assert first == ("'=id", "'=1+1", "007", "-5", "'-5+x", "'@a", "'+44 1", "a\r=1", "12345678901234567", "")
     assert set(second) == {"risk", "-1.0"}
+
+
+@pytest.mark.parametrize("name", ["logistic", "cox"])
+def test_a_cohort_with_short_follow_up_is_validated_at_an_early_horizon(cli, tmp_path, name):
+    outcome = rc.Outcome(event="arrest", time="weeks", horizons=[8, 20], follow_up=40)
+    data = rc.Dataset(people(), outcome, rc.Features(numeric=["prior"]))
+    model, later = rc.load(experiment(data, models=[name]).run().save(tmp_path / "m")), people(400, seed=1)
+    assert "assumed_follow_up" in set(model.validate(later).findings["code"])
+    with pytest.raises(rc.RecidiaError, match="earlier `horizons`"):
+        model.validate(later, follow_up=10)
+    with pytest.raises(rc.RecidiaError, match="saved for the horizons"):
+        model.validate(later, horizons=[5])
+
+    later.to_csv(tmp_path / "later.csv", index=False)
+    options = ["--horizons", 8, "--follow-up", 10, "--out", tmp_path / "check"]
+    assert cli("validate", tmp_path / "m", tmp_path / "later.csv", *options)[0] == 0
+    with warnings.catch_warnings(action="ignore"):
+        expected = brier_score_loss(later["arrest"] * (later["weeks"] <= 8), model.predict(later)["risk_8"])
+    metrics = pd.read_csv(tmp_path / "check/metrics.csv").set_index(["model", "metric"])
+    assert metrics["estimate"][name, "brier"] == pytest.approx(expected)
+
+
+def test_paths_and_inputs_of_the_wrong_kind(model_file, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    model = rc.load(model_file)
+    assert model.save("~/copy") == tmp_path / "copy" and rc.load("~/copy").validation["rows"] == 600
+    with pytest.raises(rc.RecidiaError, match="is a folder"):
+        model.save(tmp_path)
+    with pytest.raises(rc.RecidiaError, match="DataFrame"):
+        model.predict(people().iloc[0])

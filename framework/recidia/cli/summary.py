@@ -1,0 +1,57 @@
+"""What a run prints of its result."""
+
+import numpy as np
+import pandas as pd
+
+from recidia.cli.output import say, say_table
+from recidia.evaluation.scoring import ranking_measure
+from recidia.report import views
+from recidia.report.cells import grid
+from recidia.result import Result
+
+_ALSO_SHOWN = 2
+
+
+def say_ranking(result: Result) -> None:
+    evaluation = result.evaluation
+    ranking, last = ranking_measure(evaluation.settings), evaluation.settings.risk_horizons[-1]
+    others = [m for m in evaluation.measures if m.metric is not ranking.metric and m.horizon in (None, last)]
+    # Scores over the whole follow-up come first, as the ranking usually shows a horizon already.
+    shown = [ranking, *sorted(others, key=lambda measure: measure.metric.at_horizon)[:_ALSO_SHOWN]]
+    rows = []
+    for rank, candidate in enumerate(evaluation.ranked, start=1):
+        estimates = [evaluation.estimates[candidate, measure] for measure in shown]
+        cells = ["" if np.isnan(estimate.value) else f"{estimate.value:.4f}" for estimate in estimates]
+        low, high = estimates[0].interval(ranking.metric.spec.bounds)
+        rows.append([str(rank), *candidate.key[::-1], cells[0], f"{low:.4f} to {high:.4f}", *cells[1:]])
+    names = [m.metric.name if m.horizon is None else f"{m.metric.name} at {m.horizon:g}" for m in shown]
+    title = evaluation.settings.title + (" (simulated data)" if evaluation.data.simulated else "")
+    say_table(title, ["", "model", "encoder", names[0], "95% interval", *names[1:]], rows)
+    for candidate, cause in evaluation.failed.items():
+        say(f"{candidate.label} failed: {cause}", "red")
+
+
+def say_verdict(result: Result) -> None:
+    for sentence in result.verdict:
+        say(sentence)
+    findings = result.findings
+    for text in findings.loc[findings["level"] == "serious", "text"]:
+        if text not in result.verdict:
+            say(f"Serious: {text}", "red")
+
+
+def say_tables(result: Result) -> None:
+    """The tables that components want printed, and the subgroups if the study names any."""
+    for contributed in result.contributed.values():
+        if (exhibit := contributed.exhibit).printed:
+            view = views.contributed(exhibit.frame, result.evaluation.data.X)
+            _say_view(f"{exhibit.title}: {contributed.origin.source.label}", view)
+    if result.evaluation.settings.subgroups and "subgroups" in result.table_names:
+        _say_view("Observed and predicted rates", views.subgroups(result.table("subgroups")))
+
+
+def _say_view(title: str, view: pd.DataFrame) -> None:
+    table = grid(view)
+    for heading, rows in table.blocks:
+        cells = ([cell.text for cell in row] for row in rows)
+        say_table(". ".join(filter(None, (title, heading))), table.columns, cells)
