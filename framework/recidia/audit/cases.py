@@ -44,6 +44,12 @@ class Cases:
         return np.arange(len(self.data)) if persons is None else np.unique(persons, return_index=True)[1]
 
     @cached_property
+    def too_few(self) -> bool:
+        """Whether even the whole study's figures are withheld."""
+        sample = self.sample(self.rows, self.horizon)
+        return bool(sample.people(sample.known) < sample.min_group)
+
+    @cached_property
     def leader(self) -> Candidate:
         """The best candidate but the baseline, if there is one."""
         return next((c for c in self.evaluation.ranked if not c.is_baseline), self.evaluation.baseline)

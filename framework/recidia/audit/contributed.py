@@ -1,6 +1,7 @@
 """Gives the exhibits of components and explainers unique names, and withholds their thin rates."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from itertools import chain, count
 
@@ -45,15 +46,19 @@ def _safe(item: Exhibit | Finding, origin: Contribution, min_group: int) -> Exhi
 
 
 def contributed(cases: Cases, reserved: Collection[str]) -> dict[str, Contributed]:
-    """By a name fit for a file. The first to use a name keeps it, and later ones get their component's before it."""
+    """By a name fit for a file. A name that is taken gets its component's before it.
+
+    Models that share a name all do, so that the ranking cannot change whose table a name means.
+    """
+    exhibits = [(item, c) for c in contributions(cases) for item in c.items if isinstance(item, Exhibit)]
+    uses = Counter(_plain(item.name) for item, origin in exhibits if origin.source.spec.kind == "model")
+    taken = {*reserved, "", *(name for name, models in uses.items() if models > 1)}
     found: dict[str, Contributed] = {}
-    for origin in contributions(cases):
-        for item in origin.items:
-            if isinstance(item, Exhibit):
-                own = f"{origin.source.label}_{item.name}"
-                options = chain(map(_plain, (item.name, own)), (f"{_plain(own)}_{n}" for n in count(2)))
-                name = next(name for name in options if name and name not in found and name not in reserved)
-                found[name] = Contributed(evolve(item, name=name), origin)
+    for item, origin in exhibits:
+        own = _plain(f"{origin.source.label}_{item.name}")
+        options = chain((_plain(item.name), own), (f"{own}_{n}" for n in count(2)))
+        name = next(name for name in options if name not in found and name not in taken)
+        found[name] = Contributed(evolve(item, name=name), origin)
     return found
 
 

@@ -69,7 +69,7 @@ def data_findings(cases: Cases) -> Iterator[Finding]:
 def _ranking(cases: Cases) -> Iterator[Finding]:
     table, best = ranking.ranking(cases).drop_duplicates("candidate"), cases.evaluation.best
     metric = in_prose(cases.headline[0].metric.name)
-    if len(table) > 1 and not table["beats_baseline"].any():
+    if len(table) > 1 and not cases.too_few and not table["beats_baseline"].any():
         text = (
             f"By {metric}, no model is clearly better than the baseline, which gives everyone the same risk."
         )

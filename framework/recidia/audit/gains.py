@@ -26,7 +26,7 @@ def _estimates(cases: Cases, evaluation: Evaluation, candidate: Candidate) -> Es
 
 def _variants(cases: Cases, features: Mapping[str, Sequence[str]]) -> dict[str, Estimates]:
     candidate = cases.evaluation.best_with_features
-    if candidate is None or cases.evaluation.runner is None or not features:
+    if candidate is None or cases.evaluation.runner is None or not features or cases.too_few:
         return {}
     variants = cases.evaluation.variants(candidate, features)
     for variant, cause in variants.failed.items():
@@ -108,7 +108,7 @@ def against_instrument(cases: Cases) -> pd.DataFrame:
         )
         for instrument in cases.instruments
         for c in evaluation.ranked
-        if c.features
+        if c.features and not cases.too_few
     ]
     return _differences(cases, ["candidate", "instrument"], pairs)
 

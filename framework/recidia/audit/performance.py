@@ -50,7 +50,8 @@ def _observed_expected(sample: Sample, risk: Array) -> Array:
     weights = sample.weights / sample.weights.sum()
     observed, expected = np.full(len(risk), weights @ sample.events), risk @ weights
     influence = weights * (sample.events - divided(observed, expected)[:, None] * risk)
-    rate = sample.bounded(observed, sample.variance(influence), sample.people(sample.known))
+    variance = sample.variance(influence) + sample.unseen(sample.weights.sum())
+    rate = sample.bounded(observed, variance, sample.people(sample.known))
     return divided(rate, expected[:, None])
 
 

@@ -27,7 +27,7 @@ def _withheld(cases: Cases, frame: pd.DataFrame) -> pd.DataFrame:
             frame.loc[here | frame["horizon"].isna(), figures] = np.nan
         for metric, among in (("recall", sample.events), ("false_positive_rate", sample.others)):
             if sample.people(among) < least:
-                frame.loc[here & (frame["metric"] == metric), figures] = np.nan
+                frame.loc[here & frame["metric"].isin([metric, "balanced_accuracy"]), figures] = np.nan
         for candidate in cases.evaluation.ranked:
             if sample.people(cases.predictions(candidate)[1][position] & sample.known) < least:
                 rows = _of(frame, candidate)

@@ -78,9 +78,19 @@ class Sample:
 
     def _mean(self, values: Array, among: Array | None) -> tuple[Array, Array, Array]:
         weights = np.atleast_2d(self.weights if among is None else self.weights * among)
-        weights = divided(weights, weights.sum(axis=1, keepdims=True))
+        total = weights.sum(axis=1)
+        weights = divided(weights, total[:, None])
         estimate = (weights * values).sum(axis=1)
-        return estimate, self.variance(weights * (values - estimate[:, None])), self.people(weights > 0)
+        variance = self.variance(weights * (values - estimate[:, None])) + self.unseen(total)
+        return estimate, variance, self.people(weights > 0)
+
+    def unseen(self, total: Array) -> Array:
+        """The variance that one more late outcome could add to a mean over this much weight.
+
+        Where few are followed to the horizon, the rare heavy rows are often absent, and the rest look too sure.
+        """
+        rows_each = 1 if self._by_person is None else len(self.weights) / len(self._by_person[1])
+        return np.square(divided(rows_each * (self.weights.max(initial=1) - 1), total)) / 2
 
     def variance(self, influence: Array) -> Array:
         """From each row's influence on a figure while the weights stay fixed."""
@@ -95,7 +105,9 @@ class Sample:
         """Wilson's interval at the sample size that gives this variance. It has width even at 0 and 1."""
         share = np.clip(estimate, 0, 1)
         spread = share * (1 - share)
-        step = Z**2 * np.where(spread > 1e-12, divided(variance, spread), divided(np.ones(1), people))
+        # At 0 or 1 all the variance is `unseen`, which gives the share that one late outcome weighs.
+        at_the_end = divided(np.ones(1), people) + np.sqrt(2 * variance)
+        step = Z**2 * np.where(spread > 1e-12, divided(variance, spread), at_the_end)
         centre, margin = share + step / 2, np.sqrt(step * spread + step**2 / 4)
         low, high = np.clip([centre - margin, centre + margin] / (1 + step), 0, 1)
         return self._shown(share, np.minimum(low, share), np.maximum(high, share), people)

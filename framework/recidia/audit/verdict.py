@@ -11,7 +11,7 @@ from recidia.audit.cutoffs import blank_shares, cutoff_rates
 from recidia.audit.disparities import judged_gaps
 from recidia.audit.findings import data_findings, overall, suspects
 from recidia.audit.gains import against_instrument, instrument_gain
-from recidia.audit.wording import by_horizon, joined, percent
+from recidia.audit.wording import by_horizon, in_prose, joined, percent
 from recidia.components.exhibits import Finding
 
 _MANY_BLANK = 0.2
@@ -29,6 +29,12 @@ def verdict(cases: Cases, notes: Iterable[Finding]) -> list[str]:
         )
     elif any(finding.level == "serious" for finding in (*data_findings(cases), *notes)):
         sentences.append("Read the serious findings first, as they put these figures in doubt.")
+    if cases.too_few:
+        least = cases.settings.min_group
+        return [
+            *sentences,
+            f"Fewer than {least} tested people have a known outcome, so the figures are withheld.",
+        ]
     sentences += _standing(cases)
     if not cases.leader.is_baseline:
         sentences += [*_flags(cases), *_unscored(cases), *_instrument(cases), _groups(cases)]
@@ -38,12 +44,11 @@ def verdict(cases: Cases, notes: Iterable[Finding]) -> list[str]:
 def _standing(cases: Cases) -> Iterator[str]:
     leader, figures = cases.leader, overall(cases)
     rate, people = figures.loc["observed_rate", ["estimate", "people"]]
-    if not np.isnan(rate):
-        tested = f"{people:,} people tested" + (
-            f" ({len(cases.tested):,} records)" if people < len(cases.tested) else ""
-        )
-        estimated = "" if cases.sample(cases.tested, cases.horizon).known.all() else "an estimated "
-        yield f"Of the {tested}, {estimated}{percent(rate)} had the event{by_horizon(cases.data, cases.horizon)}."
+    tested = f"{people:,} people tested" + f" ({len(cases.tested):,} records)" * int(
+        people < len(cases.tested)
+    )
+    estimated = "" if cases.sample(cases.tested, cases.horizon).known.all() else "an estimated "
+    yield f"Of the {tested}, {estimated}{percent(rate)} had the event{by_horizon(cases.data, cases.horizon)}."
     if leader.is_baseline:
         yield "There is no model to judge, only the baseline, which gives everyone the same risk."
         return
@@ -57,6 +62,8 @@ def _standing(cases: Cases) -> Iterator[str]:
         who = f"The instrument, {joined(leader.columns())},"
     else:
         who = f"The model, {leader.label},"
+    if (metric := cases.headline[0].metric).takes == "label":
+        who = f"Judged by {in_prose(metric.name)} alone, {who[0].lower()}{who[1:]}"
     if own["beats_baseline"].any():
         yield f"{who} predicts better than giving everyone the same risk."
     elif leader.label in ranking.beating_chance(cases):
@@ -68,10 +75,9 @@ def _standing(cases: Cases) -> Iterator[str]:
         luck = ", allowing for the luck of picking the best" if models > 1 else ""
         yield f"{who} is not clearly better than giving everyone the same risk{luck}."
     auc = (own if "auc" in own.index else figures).loc["auc"]
-    if not np.isnan(auc["estimate"]):
-        interval = (
-            f" (plausibly {100 * auc['low']:.0f} to {100 * auc['high']:.0f})" if pd.notna(auc["low"]) else ""
-        )
+    if not np.isnan(auc["estimate"] + figures["estimate"]["auc"]):
+        low, high = (f"{100 * auc[end]:.0f}" for end in ("low", "high"))
+        interval = f" (plausibly {low} to {high})" * (low != high)
         yield (
             "Given one person who had the event and one who did not, it rates the first as riskier "
             f"{100 * auc['estimate']:.0f} times in 100{interval}. A coin would manage 50."

@@ -96,7 +96,7 @@ def _study(result: "Result", room: int) -> dict[str, Any]:
     for section, part in _parts(result):
         if (size := len(part.html.encode())) > room:
             notice = f"Left out to keep the file small. In Python, see result.table({part.name!r})."
-            part = _rendered(Part(part.name, part.title, "", notice=notice))
+            part = _rendered(Part(part.name, part.title, "", source=part.source, notice=notice))
         else:
             room -= size
         sections[section].append(part)
@@ -146,9 +146,9 @@ def _contributed_parts(result: "Result") -> Iterator[tuple[str, Part]]:
         section, about = _place(contributed)
         is_figure, is_long = exhibit.draw is not None, len(exhibit.frame) > _MOST_ROWS_UNFOLDED
         part = Part(name, exhibit.title, exhibit.caption, exhibit.alt or exhibit.title, about)
-        part.table_folded = is_figure or is_long
+        part.table_folded = (is_figure and not exhibit.printed) or is_long
         try:
-            if not (is_figure and is_long):
+            if exhibit.printed or not (is_figure and is_long):
                 part.table = grid(views.contributed(exhibit.frame, result.evaluation.data.X))
         except Exception as error:  # a plugin's frame may hold anything
             part.notice = f"This table is missing. {cause_of(error)}"

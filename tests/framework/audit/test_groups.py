@@ -46,7 +46,7 @@ def test_crossed_groups_match_scikit_learn_on_the_out_of_fold_predictions(thresh
     data = dataset(frame, groups=["sex", ["sex", "offence"]])
     result = experiment(data, threshold=threshold, metrics=["brier"]).run()
     own = result.predictions.query("model == 'logistic'").join(frame[["sex", "offence"]], on="row")
-    assert list(result.audit) == "encoder model column group metric horizon estimate low high".split()
+    assert " ".join(result.audit) == "encoder model column group metric horizon estimate low high"
     for column in (["sex"], ["sex", "offence"]):
         for levels, rows in own.groupby(column):
             found = figures(result, column=" × ".join(column), group=" × ".join(levels))["estimate"]
@@ -135,4 +135,4 @@ def test_intervals_cover_a_planted_gap_under_censoring():
 
 
 def test_unequal_censoring_alone_seldom_gives_a_finding():
-    assert false_alarms(20, rows=500) <= 0.1
+    assert false_alarms(20, rows=300, follow_up=(60, 4)) <= 0.1

@@ -1,0 +1,85 @@
+"""Figures show their table's numbers, save in each format, and leave Matplotlib as they found it."""
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+
+from recidia.report.canvas import drawn
+from recidia.report.cells import estimate_cell, grid
+from recidia.report.images import embedded
+from tests.framework.report.helpers import DOLLARS, svg_text
+
+
+@pytest.mark.parametrize(("suffix", "start"), [("svg", b"<?xml"), ("pdf", b"%PDF"), ("png", b"\x89PNG")])
+def test_a_figure_saves(result, tmp_path, suffix, start):
+    settings = dict(matplotlib.rcParams)
+    result.figure("kaplan_meier").savefig(path := tmp_path / f"figure.{suffix}")
+    assert path.read_bytes().startswith(start)
+    assert suffix != "svg" or DOLLARS in svg_text(path.read_bytes())
+    assert dict(matplotlib.rcParams) == settings
+
+
+@pytest.mark.parametrize(("name", "label"), [("ranking", "candidate"), ("feature_sets", "features")])
+def test_each_dot_and_interval_stands_beside_its_own_label(result, name, label):
+    table, panels = result.table(name), result.figure(name).axes
+    labels = [text.get_text().replace("\n", " ").lstrip("\u200b") for text in panels[0].get_yticklabels()]
+    for axes, (_, rows) in zip(panels, table.groupby("metric", sort=False), strict=True):
+        dots, _, (bars,) = axes.containers[0]
+        assert [labels[round(y)] for y in dots.get_ydata()] == rows[label].tolist()
+        assert list(dots.get_xdata()) == rows["estimate"].tolist()
+        assert np.array(bars.get_segments())[..., 0] == pytest.approx(rows[["low", "high"]].to_numpy())
+
+
+def test_the_window_figure_runs_from_no_encoding_to_the_widest_window(result):
+    aucs = result.metrics.query("model == 'logistic' and metric == 'auc' and horizon == 20")
+    order = ["none", "filtered_target(window=1)", "filtered_target(window=3)"]
+    axes = result.figure("windows").axes[0]
+    assert list(axes.containers[0][0].get_ydata()) == aucs.set_index("encoder")["estimate"][order].tolist()
+
+
+def test_training_figures_stand_beside_test_figures(result):
+    table = result.table("train_test").query("candidate == 'logistic'").set_index("part")
+    splits = result.split_metrics.query(
+        "encoder == 'none' and model == 'logistic' and metric == 'auc' and horizon == 20"
+    )
+    for part, values in splits.groupby("part")["value"]:
+        expected = [values.mean(), *np.quantile(values, [0.025, 0.975])]
+        assert table.loc[part, ["estimate", "low", "high"]].tolist() == pytest.approx(expected)
+
+
+def test_the_informants_are_the_matching_pair_and_events_lie_higher(result):
+    raw = result.table("informants").query("view == 'raw'")
+    assert set(raw["pair"]) == {"prior and partner"}
+    centre = {
+        outcome: np.average(rows["x"], weights=rows["density"]) for outcome, rows in raw.groupby("outcome")
+    }
+    assert centre["event"] > centre["no event"] + 0.5
+
+
+def test_a_label_with_an_underscore_or_a_control_character_is_drawn():
+    def draw(frame, figure):
+        figure.subplots().plot([0, 1], label=frame["name"][0])
+        figure.legend()
+
+    canvas = drawn(draw, pd.DataFrame({"name": ["_a\x01b"]}), simulated=False)
+    assert "\u200b_a b" in svg_text(canvas.svg())
+    assert canvas.svg() == canvas.svg()
+
+
+def test_a_cloud_of_dots_is_embedded_small():
+    cloud = pd.DataFrame(np.random.default_rng(0).normal(size=(20_000, 2)))
+    canvas = drawn(
+        lambda frame, figure: figure.subplots().scatter(frame[0], frame[1], 4), cloud, simulated=False
+    )
+    assert len(embedded(canvas).source) < 500_000
+
+
+def test_cells_keep_signs_sizes_and_blanks():
+    cell = estimate_cell("recall", -0.0512, -0.1, -0.0001, digits=3, gap=True)
+    assert (cell.text, cell.interval) == ("−5.1", "−10.0 to 0.0")
+    table = grid(pd.DataFrame({"n": [1200, 3], "x": [0.01234, np.nan], "p": [1e-9, 0.5]}))
+    assert [[cell.text for cell in row] for row in table.blocks[0][1]] == [
+        ["1,200", "0.0123", "< 0.001"],
+        ["3", "–", "0.500"],
+    ]
