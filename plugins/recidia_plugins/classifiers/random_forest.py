@@ -1,6 +1,7 @@
 """The random forest."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ MAX_DEPTH = 40
 
 
 class RandomForest(TreeClassifier):
-    """scikit-learn's random forest, with leaves large enough to estimate a rate.
+    """A random forest of scikit-learn's trees, with leaves large enough to estimate a rate.
 
     Parameters
     ----------
@@ -46,21 +47,23 @@ class RandomForest(TreeClassifier):
         self.random_state = random_state
 
     def grow(self, inputs: Array, data: Training) -> None:
-        from sklearn.ensemble import RandomForestClassifier
+        from joblib import Parallel, delayed, effective_n_jobs
 
         rows = min(len(inputs), MAX_ROWS_PER_TREE)
         leaf = whole("min_samples_leaf", self.min_samples_leaf, default=max(2, 0.75 * rows**0.4))
-        forest = RandomForestClassifier(
-            n_estimators=whole("n_estimators", self.n_estimators, default=100),
-            min_samples_leaf=leaf,
-            max_features=positive("max_features", self.max_features, default=0, most=1) or "sqrt",
-            max_depth=whole("max_depth", self.max_depth, default=MAX_DEPTH),
-            max_leaf_nodes=MAX_LEAVES if rows / leaf > MAX_LEAVES else None,
-            max_samples=rows if rows < len(inputs) else None,
-            n_jobs=self.n_jobs,
-            random_state=self.random_state or 0,
-        ).fit(inputs, data.event, data.weight)
-        trees = [estimator.tree_ for estimator in forest.estimators_]
+        settings = {
+            "min_samples_leaf": leaf,
+            "max_features": positive("max_features", self.max_features, default=0, most=1) or "sqrt",
+            "max_depth": whole("max_depth", self.max_depth, default=MAX_DEPTH),
+            "max_leaf_nodes": MAX_LEAVES if rows / leaf > MAX_LEAVES else None,
+        }
+        count = whole("n_estimators", self.n_estimators, default=100)
+        seeds = np.random.RandomState(self.random_state or 0).randint(2**31 - 1, size=count)
+        shares = np.array_split(seeds, effective_n_jobs(self.n_jobs or 1))
+        parts = Parallel(len(shares), require="sharedmem")(
+            delayed(_bagged)(inputs, data, rows, settings, share) for share in shares
+        )
+        trees = [tree for part in parts for tree in part]
 
         def joined(field: str) -> Array:
             return np.concatenate([getattr(tree, field) for tree in trees])
@@ -110,3 +113,23 @@ class RandomForest(TreeClassifier):
                 }
             )
         return Trees({"trees": trees, "input_dtype": np.float32}, self.inputs, "probability")
+
+
+def _bagged(inputs: Array, data: Training, rows: int, settings: dict[str, Any], seeds: Array) -> list[Any]:
+    """The trees that `RandomForestClassifier` grows from these seeds.
+
+    On a small cohort, that class spends most of its time on cloning and checks.
+    """
+    from sklearn import config_context
+    from sklearn.tree import DecisionTreeClassifier
+
+    random, trees = np.random.RandomState(), []
+    learner = DecisionTreeClassifier(**settings, random_state=random)
+    chances = None if data.weight is None else data.weight / data.weight.sum()
+    with config_context(skip_parameter_validation=True, assume_finite=True):
+        for seed in seeds:
+            random.seed(seed)
+            drawn = np.bincount(random.choice(len(inputs), rows, p=chances), minlength=len(inputs))
+            random.seed(seed)
+            trees.append(learner.fit(inputs, data.event, drawn, check_input=False).tree_)
+    return trees

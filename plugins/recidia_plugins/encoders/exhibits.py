@@ -25,6 +25,9 @@ def encoding_exhibits(encoder: "TargetEncoder", context: ReportContext) -> list[
     if table.empty:
         return []
     by = "" if context.observed.time is None else f" by {encoder.horizon:g}, weighted for censoring"
+    gaps = (
+        f" Levels with fewer than {context.min_group} people are left blank." if context.min_group > 1 else ""
+    )
     items: list[Exhibit | Finding] = [
         Exhibit(
             "encoding_map",
@@ -45,7 +48,7 @@ def encoding_exhibits(encoder: "TargetEncoder", context: ReportContext) -> list[
                 pd.concat(parts, ignore_index=True),
                 "The features whose levels differ most in risk. Left: how people with and without the event spread "
                 f"over the levels. Middle: each level's smoothed event rate{by}. Right: the same people by that "
-                "rate. These are the training rows, so they separate better than new people would.",
+                f"rate. These are the training rows, so they separate better than new people would.{gaps}",
                 draw=_draw,
                 alt="A row of three panels for each feature: bars of its levels by outcome, the rate for each level, "
                 "and two density curves of that rate, one for each outcome.",

@@ -54,8 +54,9 @@ def test_knn():
     np.testing.assert_allclose(risk(ours, NEW), (15 * theirs + 2 * y.mean()) / 17)
 
 
-def test_random_forest():
-    options = {"n_estimators": 7, "min_samples_leaf": 4, "random_state": 3}
+@pytest.mark.parametrize("jobs", [None, 2])
+def test_random_forest(jobs):
+    options = {"n_estimators": 7, "min_samples_leaf": 4, "random_state": 3, "n_jobs": jobs}
     forest = ensemble.RandomForestClassifier(**options).fit(shifted(X), y)
     by_tree = []
     for tree in forest.estimators_:
