@@ -69,6 +69,6 @@ def no_leak(trial: EncoderTrial) -> None:
 
 def weights(trial: EncoderTrial) -> None:
     require(
-        not same(trial.of_new(trial.weighted()), trial.expected),
+        not same(trial.weighted(2), trial.weighted(0.1)),
         "`fit` takes `sample_weight` and ignores it. Use it, or remove the parameter.",
     )

@@ -60,15 +60,23 @@ class EstimatorTrial(Trial):
     def of_new(self, estimator: Any) -> Array:
         return self.output(estimator, self.given(self.new))
 
-    def weighted(self) -> Any:
-        """Fitted with five times the weight on the events of people in debt."""
-        estimator = self.build()
+    def weighted(self, weight: float) -> Array:
+        """Its output once the people in debt stand in the training rows again, with an event and this weight.
+
+        Rows that contradict each other make even a fully grown tree heed their weights.
+        """
+        estimator, train = self.build(), self.train
         if not takes(estimator.fit, "sample_weight"):
             raise Skipped(
                 "`fit` takes no `sample_weight`, so under censoring its rows are repeated by weight."
             )
-        weight = 1 + 4 * self.train.observed.event * self.train.X["debt<100"].to_numpy()
-        return self.fit(estimator, self.train, sample_weight=weight)
+        rows = np.append(np.arange(TRAINING_ROWS), np.flatnonzero(train.X["debt<100"]))
+        observed, again = train.observed.take(rows), np.arange(len(rows)) >= TRAINING_ROWS
+        observed.event[again] = 1
+        if observed.time is not None:
+            observed.time[again] = np.ceil(observed.time[again] / 4)
+        longer = Cohort(train.X.iloc[rows].reset_index(drop=True), observed, train.truth[rows])
+        return self.of_new(self.fit(estimator, longer, sample_weight=np.where(again, weight, 1)))
 
 
 def cloning(trial: EstimatorTrial) -> None:

@@ -93,7 +93,7 @@ def missing_values(trial: ModelTrial) -> None:
 
 
 def weights(trial: ModelTrial) -> None:
-    rise = (trial.of_new(trial.weighted()) - trial.expected)[trial.new.X["debt<100"] == 1, 0].mean()
+    rise = (trial.weighted(2) - trial.weighted(0.1))[trial.new.X["debt<100"] == 1, 0].mean()
     require(
         rise > 0.02,
         "More weight on some people's events does not raise their risk. Use `sample_weight`: censoring needs it.",

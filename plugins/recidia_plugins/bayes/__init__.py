@@ -14,7 +14,6 @@ def recidia_models() -> list[ModelSpec]:
             "Bayesian logistic regression",
             provides=_POSTERIOR,
             reference="Gelman, Jakulin, Pittau and Su (2008)",
-            kit_options={"draws": 200, "chains": 2},
         ),
         ModelSpec(
             "bayes_cox",
@@ -23,7 +22,6 @@ def recidia_models() -> list[ModelSpec]:
             outcomes=("survival",),
             provides=(*_POSTERIOR, "curves", "exact_shap"),
             reference="Kalbfleisch (1978)",
-            kit_options={"draws": 200, "chains": 2},
         ),
         ModelSpec(
             "bayes_cure",
@@ -32,7 +30,7 @@ def recidia_models() -> list[ModelSpec]:
             outcomes=("survival",),
             provides=(*_POSTERIOR, "curves"),
             reference="Farewell (1982); Schmidt and Witte (1989)",
-            kit_options={"latency": [], "draws": 400, "chains": 2},
+            kit_options={"latency": []},
         ),
         ModelSpec(
             "cox_bma",

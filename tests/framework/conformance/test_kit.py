@@ -2,9 +2,10 @@ import pytest
 from attrs import evolve
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import OneHotEncoder
+from sklearn.tree import DecisionTreeClassifier
 
 import recidia as rc
 from recidia.conformance import Failed, Skipped, checks_for
@@ -87,8 +88,9 @@ def test_checks_follow_what_is_declared():
 @pytest.mark.parametrize(
     ("target", "weighs"),
     [
-        (LogisticRegression, True),
+        (GaussianNB, True),
         (lambda: RandomForestClassifier(10), True),
+        (DecisionTreeClassifier, True),
         (LinearDiscriminantAnalysis, False),
         (KNeighborsClassifier, False),
     ],
