@@ -1,9 +1,7 @@
 """What the explainers' figures share."""
 
-_LONGEST = 36
 
-
-def clipped(label: object) -> str:
+def clipped(label: object, longest: int = 36) -> str:
     """Short enough for an axis. Both ends stay, as long names often differ only at one of them."""
     text = str(label)
-    return text if len(text) <= _LONGEST else f"{text[: _LONGEST // 2]}…{text[-_LONGEST // 2 + 1 :]}"
+    return text if len(text) <= longest else f"{text[: longest // 2]}…{text[-longest // 2 + 1 :]}"

@@ -49,6 +49,7 @@ def shap_figure(
     caption = (
         f"How far each feature moves the prediction ({after.unit}), the most important first. {marks} "
         "Red is a high value of the feature, blue a low one, and grey a level with no order or a missing value. "
+        "The level that raises the prediction most is named. "
         + "A green frame marks an encoded feature. " * bool(encoded)
         + "An arrow gives the places that a feature rose by. " * bool(before)
         + f"{after.how} They describe the model, and are no evidence of cause."
@@ -127,6 +128,7 @@ def _draw(frame: pd.DataFrame, figure: "Figure", unit: str, by_person: bool) -> 
             zorder=3,
         )
         _label_features(axes, dots.drop_duplicates("feature"))
+        _name_riskiest_levels(axes, dots)
         axes.axvline(0, color=MUTED, linewidth=0.8)
         axes.set_xlabel(f"Shapley value ({unit})", parse_math=False)
         if len(stages) > 1:
@@ -148,6 +150,17 @@ def _label_features(axes: Any, features: pd.DataFrame) -> None:
         if feature.rise > 0:
             place = axes.get_yaxis_transform()
             axes.text(1.01, feature.rank, f"↑{feature.rise}", transform=place, va="center", color=_GREEN)
+
+
+def _name_riskiest_levels(axes: Any, dots: pd.DataFrame) -> None:
+    """Grey has no direction, so a feature with no order is told by the name of its rightmost level."""
+    for _, marks in dots.groupby("feature", sort=False):
+        if marks["height"].isna().all() and marks["shap"].nunique() > 1:
+            top = marks.loc[marks["shap"].idxmax()]
+            style = {"fontsize": 7.5, "color": MUTED, "va": "center", "parse_math": False}
+            place = (top["shap"], top["rank"])
+            axes.annotate(clipped(top["value"], 12), place, (8, 0), textcoords="offset points", **style)
+    axes.margins(x=0.12)
 
 
 def feature_table(cohort: CohortValues, evidence: Evidence, horizon: float | None) -> Exhibit:

@@ -217,4 +217,5 @@ def _draw(frame: pd.DataFrame, figure: "Figure") -> None:
     axes.axvline(0, color=MUTED, linewidth=0.8)
     axes.set_yticks(top.index, [clipped(name) for name in top["feature"]], parse_math=False)
     axes.set_ylim(len(top) - 0.4, -0.6)
+    axes.locator_params(axis="x", nbins=5)
     axes.set_xlabel("Rise in Brier score when shuffled")
