@@ -45,9 +45,13 @@ def by_hand(card, person):
         if value in DRINK:
             ends = answer.split(" to ")
             return DRINK.index(ends[0]) <= DRINK.index(value) <= DRINK.index(ends[-1])
-        return value in answer.split("; ")
+        return value == answer
 
-    lines = [line for line in card.itertuples() if holds(line.answer, person[line.item])]
+    lines = [
+        line
+        for line in card.itertuples()
+        if any(holds(a, person[line.item]) for a in line.answer.split("; "))
+    ]
     assert [line.item for line in lines] == list(card["item"].unique())
     return sum(line.points for line in lines)
 
@@ -107,7 +111,7 @@ def test_it_enters_once_and_reports_in_the_users_words():
     X, y, _ = people(2000)
     result = run(X.assign(y=y))
     assert result.metrics.query("model == 'scorecard'")["encoder"].unique().tolist() == ["none"]
-    assert "often to daily" in result.table("scorecard")["answer"].tolist()
+    assert result.table("scorecard")["answer"].str.startswith("often to daily").any()
     risks = result.table("scorecard_risks")
     assert risks["people"].sum() == 2000 and risks.query("people < 10")["observed"].isna().all()
     assert result.table("points").eval("with_event > without_event").all()

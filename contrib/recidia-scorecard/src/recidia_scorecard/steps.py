@@ -57,17 +57,20 @@ def added_up(steps: list[Step], heights: Array) -> dict[int, Array]:
     return {feature: points - points.min() for feature, points in sorted(items.items()) if np.ptp(points)}
 
 
-def answers(bands: Bands, points: Array) -> Iterator[tuple[str, int]]:
+def answers(bands: Bands, points: Array) -> list[tuple[str, int]]:
     """An item's lines. Bands with the same points share one."""
     if bands.kind == "nominal":
-        names = np.array([*bands.labels[:-2], "any other"])
-        for worth in np.unique(points[:-1]):
-            yield "; ".join(names[points[:-1] == worth]), worth
+        names = [*bands.labels[:-2], "any other"]
     else:
-        for worth, run in groupby(range(len(points) - 1), points.__getitem__):
-            first, *rest = run
-            yield _span(bands, first, max(rest, default=first)), worth
-    yield "missing", points[-1]
+        runs = [list(run) for _, run in groupby(range(len(points) - 1), points.__getitem__)]
+        names, points = (
+            [_span(bands, run[0], run[-1]) for run in runs],
+            points[[*(run[0] for run in runs), -1]],
+        )
+    lines: dict[int, list[str]] = {}
+    for name, worth in zip([*names, "missing"], points.tolist(), strict=True):
+        lines.setdefault(worth, []).append(name)
+    return [("; ".join(line), worth) for worth, line in lines.items()]
 
 
 def _span(bands: Bands, first: int, last: int) -> str:
