@@ -62,7 +62,9 @@ class BayesCure(SampledByRow, PosteriorCurves):
         where three events or more share a time on average.
     intercept_sd, shape_sd
         Of the normal priors on the average person's `logit p` and `log μ`, and on `log r`.
-    prior_sd, priors, draws, chains, max_minutes, n_jobs
+    prior_sd
+        As for `bayes_logistic`. By default 2.5, or 5 / √terms in a part with more than four terms.
+    priors, draws, chains, max_minutes, n_jobs
         As for `bayes_logistic`.
     """
 
@@ -80,7 +82,7 @@ class BayesCure(SampledByRow, PosteriorCurves):
         latency: Sequence[str] | None = None,
         base: float | None = None,
         times: str = "auto",
-        prior_sd: float = 2.5,
+        prior_sd: float | None = None,
         intercept_sd: float = 2.5,
         shape_sd: float = 1.0,
         priors: Priors = None,
@@ -150,6 +152,11 @@ class BayesCure(SampledByRow, PosteriorCurves):
         self.parameters_ = _names(incidence.terms, latency.terms, family.has_shape)
         self.still_to_come_ = self._still_to_come(data.matrix[:: len(data.matrix) // 500 + 1], time.max())
         self._warn_if_unidentified()
+
+    def slope_sd(self, terms: int) -> float:
+        # Many wide priors add up to a belief that nearly everybody's p is 0 or 1. Censored rows cannot
+        # refute that, and the posterior then has a peak for each way to cut the cohort in two.
+        return 5 / max(terms, 4) ** 0.5 if self.prior_sd is None else super().slope_sd(terms)
 
     def risk_score(self, matrix: Array) -> Array:
         return self.risk(matrix, np.array([self.typical_time_]))[:, 0]

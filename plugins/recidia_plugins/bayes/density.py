@@ -89,7 +89,7 @@ def _evaluate(*arguments: Any) -> None:
     raise TypeError("Only compiled code can call this.")
 
 
-@overload(_evaluate, prefer_literal=True, jit_options=ARITHMETIC)  # type: ignore[untyped-decorator]
+@overload(_evaluate, prefer_literal=True, jit_options=ARITHMETIC)
 def _implement(name, designs, predictors, columns, weight, values):  # type: ignore[no-untyped-def]
     if not isinstance(name, types.StringLiteral):
         return None
@@ -100,7 +100,7 @@ def _implement(name, designs, predictors, columns, weight, values):  # type: ign
     return _named_after(name.literal_value, loop)
 
 
-def _named_after(likelihood: str, function: Any) -> Any:
+def _named_after(likelihood: str, function: Callable[..., Any]) -> Callable[..., Any]:
     """Numba finds cache files, and links machine code, by the function's name.
 
     Under one name, likelihoods that different processes had compiled would silently stand in for each other.

@@ -32,7 +32,7 @@ class BayesLogistic(SampledByRow, Classifier):
     draws, chains
         Draws in each chain. A fit that fails its diagnostics is retried with more.
     max_minutes
-        A fit that is expected to take longer is refused.
+        A fit that is expected to take longer is refused, and so is a retry.
     n_jobs
         Chains that run at once.
     """
@@ -96,4 +96,4 @@ class BayesLogistic(SampledByRow, Classifier):
 
 def chances(rows: Array, draws: Array) -> Array:
     """The logistic function of each line in `draws`, (rows, draws). It is quicker than SciPy's `expit`."""
-    return 1 / (1 + hazard_ratios(-draws[:, 0] - rows @ draws[:, 1:].T))
+    return np.asarray(1 / (1 + hazard_ratios(-draws[:, 0] - rows @ draws[:, 1:].T)))

@@ -23,6 +23,7 @@ Priors = Mapping[str, Sequence[float]] | None
 
 # What a gradient costs on one core, and how many an iteration takes. Only the size limit rests on these.
 _SECONDS_PER_CELL = 0.5e-9
+_OVERHEAD_CELLS = 40_000
 _GRADIENTS = 8
 _MAX_POINTWISE_CELLS = 100_000_000
 
@@ -34,7 +35,7 @@ class Sampled(Model):
     instead: ClassVar[str]
     reading: ClassVar[str]
 
-    prior_sd: float
+    prior_sd: float | None
     priors: Priors
     draws: int
     chains: int
@@ -73,20 +74,26 @@ class Sampled(Model):
         summary = self.summary()
         return [
             posterior_exhibit(summary, self.reading),
-            diagnostics_exhibit(summary, *self.draws_.shape[:2], self.attempts_),
+            diagnostics_exhibit(summary, len(self.draws_), self.draws_.shape[1], self.attempts_),
         ]
 
     def check_size(self, rows: int, parameters: int, likelihood_cells: int) -> None:
         """Refuse at once a fit that would take too long. A row's likelihood costs as much as so many cells."""
         iterations = whole("chains", self.chains, 1, 64) * (whole("draws", self.draws, 10, 10**6) + 100)
-        cells = rows * (parameters + likelihood_cells) + 4 * parameters**2
-        minutes = iterations * _GRADIENTS * cells * _SECONDS_PER_CELL / 60
+        cells = rows * (parameters + likelihood_cells) + 4 * parameters**2 + _OVERHEAD_CELLS
+        self.gradients_a_minute_ = 60 / (cells * _SECONDS_PER_CELL)
+        minutes = iterations * _GRADIENTS / self.gradients_a_minute_
         if minutes > number("max_minutes", self.max_minutes, zero=False):
+            about = round(minutes, 1 if minutes < 10 else None)
             raise RecidiaError(
-                f"Sampling {parameters} parameters on {rows:,} distinct rows would take about {minutes:.2g} "
-                f"minutes for each fit, past `max_minutes` ({self.max_minutes:g}). Use {self.instead}, or a "
-                "random sample of the rows, or raise `max_minutes` and wait."
+                f"Sampling {parameters} parameters on {rows:,} distinct rows would take about {about:,} minutes "
+                f"for each fit, past `max_minutes` ({self.max_minutes:g}). Use {self.instead}, or a random "
+                "sample of the rows, or raise `max_minutes` and wait."
             )
+
+    def slope_sd(self, terms: int) -> float:
+        """Of the default prior on each standardised slope, among so many."""
+        return number("prior_sd", self.prior_sd, zero=False)
 
     def prior(self, *parts: Scale | float, unit: Mapping[str, float] | None = None) -> Array:
         """Means and sds for the parts in turn: one parameter's sd, or the scale of some slopes.
@@ -94,11 +101,12 @@ class Sampled(Model):
         `unit` gives the natural logarithms in one reported unit, for terms where that is not 1.
         """
         given = self._given_priors([term for part in parts if isinstance(part, Scale) for term in part.terms])
-        default, pairs = (0.0, number("prior_sd", self.prior_sd, zero=False)), []
+        pairs = []
         for part in parts:
             if not isinstance(part, Scale):
                 pairs.append((0.0, part))
                 continue
+            default = 0.0, self.slope_sd(len(part.names))
             for term, spread in zip(part.names, part.spread, strict=True):
                 factor = spread * (unit or {}).get(term, 1.0)
                 pairs.append((given[term][0] * factor, given[term][1] * factor) if term in given else default)
@@ -112,8 +120,9 @@ class Sampled(Model):
         draws, self.attempts_ = np.empty((self.chains, self.draws, 0)), 1
         if names:
             jobs = effective_n_jobs(-1) if self.n_jobs == -1 else 1 if self.n_jobs is None else self.n_jobs
-            jobs = min(whole("n_jobs", jobs), self.chains)
-            draws, self.attempts_ = sample(target, names, int(self.draws), int(self.chains), int(jobs), seed)
+            settings = {"chains": int(self.chains), "cores": whole("n_jobs", jobs), "seed": seed}
+            budget = self.max_minutes * self.gradients_a_minute_
+            draws, self.attempts_ = sample(target, names, int(self.draws), budget, **settings)
         return draws, np.random.default_rng(seed)
 
     def _given_priors(self, terms: list[str]) -> Mapping[str, Sequence[float]]:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from attrs import frozen
 from scipy.optimize import minimize
 
@@ -15,10 +16,15 @@ from recidia_plugins.bayes.diagnostics import convergence
 
 MAX_R_HAT = 1.01
 MIN_ESS = 400
-WARM_UP = 100
-# Each attempt's multiple of the draws, its warm-up, and its target acceptance rate (higher is safer).
-_ATTEMPTS = ((1, WARM_UP, 0.8), (3, 400, 0.95), (9, 800, 0.995))
-_MOST_DRAWS_ON_RETRY = 3000
+# A higher acceptance rate is safer. A draw takes under 2 ** maxdepth gradients, which bounds the time.
+_ATTEMPTS = (
+    {"tune": 100, "target_accept": 0.8, "maxdepth": 5},
+    {"tune": 300, "target_accept": 0.93, "maxdepth": 6},
+    {"tune": 500, "target_accept": 0.99, "maxdepth": 7},
+)
+# With fewer, R-hat often passes its limit by chance.
+_ESS_SOUGHT = 1500
+_MOST_DRAWS_KEPT = 3000
 _STEP = 1e-4
 
 
@@ -72,31 +78,38 @@ class Target:
     def scores(self, point: Array) -> Array:
         """The gradient of each row's log-likelihood: (rows, parameters)."""
         steps = _STEP * np.eye(len(point))
-        return (self.pointwise(point + steps) - self.pointwise(point - steps)).T / (2 * _STEP)
+        return np.asarray(self.pointwise(point + steps) - self.pointwise(point - steps)).T / (2 * _STEP)
 
 
-def sample(
-    target: Target, names: list[str], draws: int, chains: int, jobs: int, seed: int
-) -> tuple[Array, int]:
-    """Draws that pass the diagnostics, (chains, draws, parameters), and the number of attempts that took."""
-    centre, covariance = _laplace(target)
-    for attempt, (multiple, warm_up, acceptance) in enumerate(_ATTEMPTS, start=1):
-        length = max(draws, min(multiple * draws, _MOST_DRAWS_ON_RETRY))
-        settings = {"draws": length, "tune": warm_up, "chains": chains, "target_accept": acceptance}
-        found, divergences = _run(
-            target, centre, matrix_power(covariance, 0.5), cores=jobs, seed=seed, **settings
-        )
-        faults = _faults(found, divergences, names)
+def sample(target: Target, names: list[str], draws: int, budget: float, **settings: int) -> tuple[Array, int]:
+    """Draws that pass the diagnostics, (chains, draws, parameters), and the number of attempts that took.
+
+    No retry starts that would pass the `budget` of gradients. `settings` are `chains`, `cores` and `seed`.
+    """
+    (centre, covariance), length = _laplace(target), draws
+    for attempt, safety in enumerate(_ATTEMPTS, start=1):
+        root = matrix_power(covariance, 0.5)
+        found, divergences, steps = _run(target, centre, root, draws=length, **safety, **settings)
+        found = found[:, :: max(length // max(draws, _MOST_DRAWS_KEPT), 1)]
+        table = convergence(found).set_axis(names).fillna({"r_hat": np.inf, "ess": 1, "ess_tail": 1})
+        faults = _faults(table, divergences)
         if not faults:
             return found, attempt
         # The draws show the posterior's shape better than its peak did, unless they are few.
-        points = found.reshape(-1, len(centre))
+        points = np.concatenate(found)
         centre, trust = points.mean(axis=0), len(points) / (len(points) + 10 * len(centre))
         covariance = trust * np.cov(points, rowvar=False) + (1 - trust) * covariance
+        budget -= steps * settings["chains"] * (length + safety["tune"])
+        length = int(length * np.clip(_ESS_SOUGHT / table["ess"].min(), 1, 3))
+        # Safer settings take about half as many steps again.
+        if attempt < len(_ATTEMPTS) and 1.5 * steps * settings["chains"] * length > budget:
+            tried, more = "and another attempt would pass `max_minutes`", "max_minutes"
+            break
+    else:
+        tried, more = f"in {len(_ATTEMPTS)} attempts with ever safer settings", "draws"
     raise RecidiaError(
-        f"The sampler did not converge, even with safer settings and {chains} × {length:,} draws: "
-        f"{'; '.join(faults)}. Its figures cannot be trusted. The data may say too little about this model: "
-        "use fewer features or a narrower `prior_sd`, or raise `draws`."
+        f"The sampler did not converge, {tried}: {'; '.join(faults)}. Its figures cannot be trusted. The data "
+        f"may say too little about this model: use fewer features or narrower priors, or raise `{more}`."
     )
 
 
@@ -129,7 +142,8 @@ def _laplace(target: Target) -> tuple[Array, Array]:
     return mode, matrix_power((curvature + curvature.T) / (4 * _STEP), -1, least=target.prior[1].max() ** -2)
 
 
-def _run(target: Target, centre: Array, root: Array, **settings: Any) -> tuple[Array, int]:
+def _run(target: Target, centre: Array, root: Array, **settings: Any) -> tuple[Array, int, float]:
+    """The draws, how many diverged, and the mean number of gradients that one took."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"\s*ArviZ is undergoing", FutureWarning)
         import nutpie
@@ -153,12 +167,12 @@ def _run(target: Target, centre: Array, root: Array, **settings: Any) -> tuple[A
     except KeyboardInterrupt:
         sampler.cancel()
         raise
-    return centre + trace.posterior["z"].values @ root, int(trace.sample_stats["diverging"].values.sum())
+    divergences, steps = (trace.sample_stats[name].values for name in ("diverging", "n_steps"))
+    return centre + trace.posterior["z"].values @ root, int(divergences.sum()), float(steps.mean())
 
 
-def _faults(draws: Array, divergences: int, names: list[str]) -> list[str]:
-    table = convergence(draws).set_axis(names)
-    r_hat, ess = table["r_hat"].fillna(np.inf), table[["ess", "ess_tail"]].fillna(0).min(axis=1)
+def _faults(table: pd.DataFrame, divergences: int) -> list[str]:
+    r_hat, ess = table["r_hat"], table[["ess", "ess_tail"]].min(axis=1)
     checks = {
         f"R-hat is {r_hat.max():.3f} for {r_hat.idxmax()!r} (at most {MAX_R_HAT})": r_hat.max() > MAX_R_HAT,
         f"{ess.idxmin()!r} has {ess.min():.0f} effective draws (at least {MIN_ESS})": ess.min() < MIN_ESS,

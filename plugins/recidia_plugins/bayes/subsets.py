@@ -4,13 +4,15 @@ A quadratic stand-in for the log-likelihood is searched by branch and bound. Wha
 then fitted exactly.
 """
 
+import warnings
+
 import numpy as np
 
-from recidia.api import Array, RecidiaError
+from recidia.api import Array, RecidiaWarning
 from recidia_plugins.survival.partial_likelihood import CoxFit, RiskSets, derivatives, fit_cox
 
-MAX_FITS = 20_000
-_MAX_CELLS = 50_000_000
+MAX_FITS = 5_000
+_MAX_CELLS = 10_000_000
 _BEAM = 200
 
 Subset = tuple[bool, ...]
@@ -30,16 +32,15 @@ def occam_window(
     # The stand-in errs less as the events grow.
     margin = 1 + 40 / np.sqrt(sets.event_weight.sum())
     # It is drawn around the full model, then around the best so far, until that stays the best.
-    best, point, tried = None, full.coefficients * scale, set()
+    tried: set[Subset | None] = set()
+    best, point = None, full.coefficients * scale
     while best not in tried:
         tried.add(best)
         _, gradient, information = derivatives(sets, rows, point)
         covariance = np.linalg.inv(information + np.diag(precision))
         peak = point + covariance @ (gradient - precision * point)
         least = _search(peak, covariance, feature, price, np.inf, _BEAM)[1].min()
-        candidates = _search(peak, covariance, feature, price, least + width + margin)[0]
-        if len(candidates) > MAX_FITS:
-            raise _too_many(len(price))
+        candidates, _, reach = _search(peak, covariance, feature, price, least + width + margin, MAX_FITS)
         for subset in map(tuple, candidates.tolist()):
             if subset not in fitted:
                 columns = np.array(subset, dtype=bool)[feature]
@@ -50,16 +51,25 @@ def occam_window(
         point[np.array(best, dtype=bool)[feature]] = fitted[best][1].coefficients
         point *= scale
     assert best is not None
+    if reach < width:
+        warnings.warn(
+            f"Too many subsets of these {len(price)} features fit about equally well to average them all, so "
+            "the likeliest were averaged. The data say little about which features belong, and intervals may "
+            "be too narrow. Use fewer features or a smaller `window`, or shrink the effects with `bayes_cox`.",
+            RecidiaWarning,
+            stacklevel=5,
+        )
     return {subset: found for subset, found in fitted.items() if found[0] <= fitted[best][0] + width}
 
 
 def _search(
-    peak: Array, covariance: Array, feature: Array, price: Array, limit: float, beam: int | None = None
-) -> tuple[Array, Array]:
-    """Subsets and their costs: all up to `limit`, or a `beam` of promising ones.
+    peak: Array, covariance: Array, feature: Array, price: Array, limit: float, most: int
+) -> tuple[Array, Array, float]:
+    """At `most` so many subsets that cost up to `limit`, their costs, and the search's reach.
 
     Features are decided in turn, the clearest first. Keeping one costs its price. Dropping one costs its Wald
     statistic, and conditions the rest on its being 0. Costs only grow, so a branch past the limit is cut.
+    Where too many stay open the dearest go too, and the reach is the least by which one trailed the leader.
     """
     blocks = [np.flatnonzero(feature == number) for number in range(len(price))]
     wald = np.array(
@@ -69,14 +79,16 @@ def _search(
     order = np.argsort(np.argsort(turns)[feature])
     means, covariances = peak[order][None], covariance[np.ix_(order, order)][None]
     costs, subsets = np.zeros(1), np.zeros((1, len(price)), dtype=bool)
+    reach = np.inf
     for number in turns:
         size = len(blocks[number])
         inverse, own = np.linalg.inv(covariances[:, :size, :size]), means[:, :size, None]
         dropping = (own * (inverse @ own)).sum(axis=(1, 2)) + max(-price[number], 0)
         costs = np.concatenate([costs + max(price[number], 0), costs + dropping])
-        open_ = np.sort(np.argsort(costs)[:beam]) if beam else np.flatnonzero(costs <= limit)
-        if not beam and len(open_) * ((means.shape[1] - size) ** 2 + len(price)) > _MAX_CELLS:
-            raise _too_many(len(price))
+        # Each open branch holds a covariance matrix, so wide data get fewer.
+        room = min(most, _MAX_CELLS // (means.shape[1] - size + 1) ** 2 + 1)
+        ranked = np.argsort(costs)[: max((costs <= limit).sum(), 1)]
+        reach, open_ = (costs[ranked[room:]] - costs.min()).min(initial=reach), np.sort(ranked[:room])
         dropped, parent = np.divmod(open_, len(means))
         across = covariances[parent, size:, :size] * dropped[:, None, None]
         gain = across @ inverse[parent]
@@ -85,11 +97,4 @@ def _search(
         covariances -= gain @ across.transpose(0, 2, 1)
         costs, subsets = costs[open_], subsets[parent]
         subsets[:, number] = dropped == 0
-    return subsets, costs
-
-
-def _too_many(features: int) -> RecidiaError:
-    return RecidiaError(
-        f"Too many subsets of these {features} features fit about equally well to average them all. Use fewer "
-        "features or a smaller `window`, or shrink the effects with `bayes_cox` or `cox(ridge=...)` instead."
-    )
+    return subsets, costs, reach
