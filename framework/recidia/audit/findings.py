@@ -172,7 +172,7 @@ def _few_events(cases: Cases) -> Iterator[Finding]:
         rarer, kind = len(observed) - events, "rows without the event"
     if rarer < _EVENTS_FOR_A_TERM * terms:
         text = (
-            f"There are too few {kind} for the features: the models learn {terms:,} effects from {rarer:,}, where "
+            f"There are too few {kind} for the features: the models learn {terms:,} effects from just {rarer:,}, where "
             f"{_EVENTS_FOR_A_TERM} for each is the usual minimum. Results may not hold in another cohort."
         )
         yield Finding("caution", "few_events", text)

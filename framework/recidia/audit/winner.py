@@ -48,7 +48,7 @@ def _optimism(cases: Cases, contenders: list[Candidate], sign: int) -> float:
     def scores(rows: Array, chosen: Array) -> Array:
         scorer = Scorer(cases.data.observed.take(cases.tested[rows]), cases.settings)
         taken = (pooled[index] for index in chosen)
-        return sign * np.array([scorer.value(measure, p.predicted.take(rows), p.cuts[rows]) for p in taken])
+        return np.array([sign * scorer.value(measure, p.predicted.take(rows), p.cuts[rows]) for p in taken])
 
     person = np.unique(cases.tested if persons is None else persons[cases.tested], return_inverse=True)[1]
     people, random, losses = person.max() + 1, np.random.default_rng(cases.settings.seed), []

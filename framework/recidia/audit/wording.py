@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from recidia.data.dataset import Dataset
 
-_METRICS = {
+_HEADINGS = {
     "auc": "AUC",
     "brier": "Brier score",
     "integrated_brier": "Integrated Brier score",
@@ -18,6 +18,7 @@ _METRICS = {
     "sd": "SD",
     "df": "df",
     "ess": "ESS",
+    "ess_tail": "ESS in the tails",
     "r_hat": "R-hat",
 }
 _UNITS = ("day", "week", "month", "quarter", "year", "period", "time")
@@ -34,8 +35,8 @@ SHARES = (
 
 def heading(name: object) -> str:
     """The name of a metric, or of one of the core's columns."""
-    text = _METRICS.get(str(name), str(name).replace("_", " "))
-    return text[:1].upper() + text[1:]
+    text = str(name).replace("_", " ")
+    return _HEADINGS.get(str(name), text[:1].upper() + text[1:])
 
 
 def in_prose(metric: str) -> str:

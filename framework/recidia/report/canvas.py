@@ -20,6 +20,7 @@ _INK, _RULE = "#26282b", "#9a9da1"
 _STYLE: Any = {
     "text.parse_math": False,  # or "$5-$10" becomes a formula
     "text.usetex": False,
+    "text.hinting": "no_hinting",  # so that text is as wide in the layout as in a browser
     "figure.autolayout": False,
     "figure.constrained_layout.use": False,
     "axes.formatter.use_mathtext": False,

@@ -48,7 +48,7 @@ def estimate_cell(metric: str, estimate: float, low: float, high: float, digits:
     if metric in SHARES:
         scale, digits, unit = 100, 1, "" if gap else "%"
     value, *ends = (_signed(f"{scale * number:{sign}.{digits}f}") for number in (estimate, low, high))
-    return Cell(value + unit, (" to " if gap or low < 0 else "–").join(ends) if low < high else "")
+    return Cell(value + unit, (" to " if gap or low < 0 else "–").join(ends) if ends[0] != ends[1] else "")
 
 
 def p_text(p_value: float) -> str:
@@ -70,9 +70,22 @@ def group_names(frame: pd.DataFrame) -> pd.Series:
 
 
 def range_cells(low: pd.Series, high: pd.Series) -> list[Cell]:
-    ends = [cell.text for cell in _column(pd.concat([low, high]))]
-    pairs = zip(ends[: len(low)], ends[len(low) :], strict=True)
-    return [Cell(BLANK if BLANK in pair else " to ".join(pair)) for pair in pairs]
+    """Ratios span many powers of ten, so each end gets three digits, or more if the range is narrow."""
+
+    def end(value: float, width: float) -> str:
+        if abs(value) >= 1e9:
+            return _signed(f"{value:.1e}")
+        return _signed(f"{value:,.{max(min(_decimals(value, 3), 3), _decimals(width, 2))}f}")
+
+    return [
+        Cell(BLANK if np.isnan(start + stop) else f"{end(start, stop - start)} to {end(stop, stop - start)}")
+        for start, stop in zip(low.to_numpy(float).tolist(), high.to_numpy(float).tolist(), strict=True)
+    ]
+
+
+def _decimals(value: float, digits: int) -> int:
+    """How many show this many significant digits, up to four."""
+    return int(np.clip(digits - 1 - np.floor(np.log10(abs(value))), 0, 4)) if 0 < abs(value) < np.inf else 0
 
 
 def _is_number(value: Any) -> bool:
@@ -80,10 +93,10 @@ def _is_number(value: Any) -> bool:
 
 
 def _column(values: pd.Series) -> list[Cell]:
-    """A column's numbers share their decimals: about three digits of the usual value."""
+    """A column's numbers share their decimals: three digits of the usual value. Far smaller ones get more."""
     sizes = np.abs([float(v) for v in values if _is_number(v) and np.isfinite(float(v))])
     whole = bool((sizes % 1 == 0).all())
-    digits = 0 if whole else int(np.clip(2 - np.floor(np.log10(np.quantile(sizes[sizes > 0], 0.75))), 0, 4))
+    digits = 0 if whole else _decimals(np.quantile(sizes[sizes > 0], 0.75), 3)
 
     def cell(value: Any) -> Cell:
         if isinstance(value, Cell):
@@ -99,7 +112,8 @@ def _column(values: pd.Series) -> list[Cell]:
             return Cell(p_text(value))
         tiny = 0 < abs(value) < 10.0**-digits / 2 and digits == 4
         plain = isinstance(value, Integral) or not (tiny or abs(value) >= 1e9)
-        return Cell(_signed(f"{value:,.{digits}f}" if plain else f"{value:.1e}"))
+        own = digits if whole else max(digits, min(_decimals(value, 2), 2))
+        return Cell(_signed(f"{value:,.{own}f}" if plain else f"{value:.1e}"))
 
     return [cell(value) for value in values]
 

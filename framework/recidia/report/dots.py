@@ -44,7 +44,7 @@ def _dot_panels(
         each(frame, "metric"),
     )
     pitch = max(0.14 + 0.09 * len(names), 0.36 if any("\n" in label for label in labels) else 0.25)
-    size = (WIDTH if len(metrics) > 1 else 6.2, 0.75 + pitch * len(rows))
+    size = (WIDTH if len(metrics) > 1 else 6.2, 0.75 + 0.15 * (len(metrics) > 3) + pitch * len(rows))
     for axes, of_metric in zip(panels(figure, len(metrics), 4, size, sharey=True), metrics, strict=True):
         metric = of_metric["metric"].iloc[0]
         for own in each(of_metric, "series"):
@@ -113,6 +113,7 @@ def feature_sets(frame: pd.DataFrame, figure: "Figure") -> None:
 
 
 def train_test(frame: pd.DataFrame, figure: "Figure") -> None:
+    frame = frame.sort_values("part", kind="stable")
     parts = frame["part"].map({"train": "Training rows", "test": "Test rows"})
     _dot_panels(frame, figure, frame["candidate"], parts)
 

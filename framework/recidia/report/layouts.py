@@ -54,8 +54,8 @@ LAYOUTS = {
     ),
     "encoders": Layout(
         "Models and encoders",
-        "Each model under each encoding of the features, judged on the event{by}. Higher is better "
-        "throughout. A person is flagged at {threshold}.",
+        "Each model under each encoding of the features, judged on the event{by}. "
+        "A person is flagged at {threshold}.",
         draw=dots.encoders,
         alt="One panel for each metric, with a dot and an interval for each model under each encoder.",
     ),

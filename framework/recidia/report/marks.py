@@ -78,7 +78,7 @@ def panels(
     grid = figure.subplots(down, across, squeeze=False, gridspec_kw=_GUTTERS, **shared).ravel()
     for spare in grid[count:]:
         spare.remove()
-    return iter(grid[:count])
+    return iter(list(grid[:count]))
 
 
 def legend_above(figure: "Figure") -> None:

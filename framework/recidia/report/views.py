@@ -7,7 +7,6 @@ import pandas as pd
 from recidia.audit.cases import at_last_horizon
 from recidia.audit.cutoffs import CELLS
 from recidia.audit.disparities import SMALLEST
-from recidia.audit.sample import FIGURES
 from recidia.audit.wording import heading
 from recidia.report.cells import BLANK, HEADING, Cell, band_names, estimate_cell, group_names, range_cells
 
@@ -18,8 +17,10 @@ def _estimates(frame: pd.DataFrame, metric: str | None = None, gap: bool = False
     """A metric whose intervals are narrow gets a fourth decimal throughout."""
     frame = frame if metric is None else frame.assign(metric=metric)
     widths = (frame["high"] - frame["low"]).groupby(frame["metric"]).transform("max")
-    rows = zip(frame[["metric", *FIGURES]].itertuples(index=False), widths, strict=True)
-    return [estimate_cell(*row, digits=4 if width < 0.012 else 3, gap=gap) for row, width in rows]
+    return [
+        estimate_cell(row.metric, row.estimate, row.low, row.high, 4 if width < 0.012 else 3, gap)
+        for row, width in zip(frame.itertuples(), widths, strict=True)
+    ]
 
 
 def _wide(

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from recidia.report.canvas import drawn
-from recidia.report.cells import estimate_cell, grid
+from recidia.report.cells import estimate_cell, grid, range_cells
 from recidia.report.images import embedded
 from tests.framework.report.helpers import DOLLARS, svg_text
 
@@ -83,3 +83,8 @@ def test_cells_keep_signs_sizes_and_blanks():
         ["1,200", "0.0123", "< 0.001"],
         ["3", "–", "0.500"],
     ]
+
+
+def test_a_narrow_range_stays_legible_beside_a_vast_one():
+    cells = range_cells(pd.Series([0.9512, 0.004, 2, np.nan]), pd.Series([1.0149, 25405.1, np.inf, 1]))
+    assert [cell.text for cell in cells] == ["0.951 to 1.015", "0.004 to 25,405", "2.00 to inf", "–"]
