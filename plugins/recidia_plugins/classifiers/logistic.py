@@ -108,4 +108,4 @@ def _standard_errors(standard: Array, risk: Array, data: Training, C: float) -> 
         if data.groups is not None:
             scores = pd.DataFrame(scores).groupby(data.groups, sort=False).sum().to_numpy()
         covariance = covariance @ (scores.T @ scores + prior) @ covariance
-    return np.sqrt(np.diag(covariance)[:-1])
+    return np.asarray(np.sqrt(np.diag(covariance)[:-1]))

@@ -1,6 +1,6 @@
 """A target encoder's part of the report: its map, and what the map does to the most telling columns."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -143,6 +143,6 @@ def _percent(share: float, _: object) -> str:
 def _label_levels(axes: "Axes", levels: list[str]) -> None:
     step = 1 + (len(levels) - 1) // 12
     names = [level if len(level) <= 16 else f"{level[:15]}…" for level in levels[::step]]
-    slant = {"rotation": 35, "ha": "right"} if len(names) * max(map(len, names)) > 28 else {}
+    slant: dict[str, Any] = {"rotation": 35, "ha": "right"} if len(names) * max(map(len, names)) > 28 else {}
     axes.set_xticks(range(0, len(levels), step), names, parse_math=False, fontsize="small", **slant)
     axes.set_xlim(-0.6, len(levels) - 0.4)

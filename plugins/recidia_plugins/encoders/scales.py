@@ -56,7 +56,8 @@ def positions(values: pd.Series, scale: Scale) -> Array:
             f"The column {values.name!r} was fitted as a scale of whole numbers, but holds "
             f"{listed(np.unique(numbers[between]))}. Correct these, or fit on it as floats."
         )
-    return np.nan_to_num((numbers - scale["first"]).clip(0, scale["size"] - 1), nan=MISSING).astype(np.intp)
+    places = (numbers - scale["first"]).clip(0, scale["size"] - 1)
+    return np.asarray(np.nan_to_num(places, nan=MISSING), dtype=np.intp)
 
 
 def labelled_positions(scale: Scale) -> dict[int, Any]:

@@ -193,7 +193,9 @@ class TargetEncoder(Encoder):
 
     def rate(self, events: Array, counts: Array) -> Array:
         """Events over rows, or the base rate where there are no rows."""
-        return np.divide(events, counts, out=np.full(len(counts), self.base_rate_), where=counts > 0)
+        rates = np.full(len(counts), self.base_rate_)
+        np.divide(events, counts, out=rates, where=counts > 0)
+        return rates
 
     def _lay_out(self, frame: pd.DataFrame) -> Array | None:
         """Name the output's columns, in the input's order. Returns the matrix of those that pass through."""

@@ -42,7 +42,7 @@ class EitherOutcome(ClassifierMixin, Component):  # type: ignore[misc]
         weight = as_weights(sample_weight, rows)
         if is_survival(y):
             observed = Observed.of(y)
-            vars(self).pop("classes_", None)
+            self.__dict__.pop("classes_", None)
         else:
             self.classes_, event = two_classes(y)
             observed = Observed(event)

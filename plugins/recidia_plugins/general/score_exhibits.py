@@ -99,8 +99,6 @@ def _blanks(column: str, blank: Array) -> list[Finding]:
 
 
 def _draw(column: str, frame: pd.DataFrame, figure: "Figure") -> None:
-    from matplotlib.ticker import PercentFormatter
-
     figure.set_size_inches(6.4, 3.8)
     figure.set_layout_engine("constrained")
     axes, scores = figure.subplots(), frame["score"].unique().tolist()
@@ -112,10 +110,12 @@ def _draw(column: str, frame: pd.DataFrame, figure: "Figure") -> None:
         axes.plot(places, rows["observed"], "o", color=colour, markersize=5, label=f"By {horizon:g}")
     step = 1 + (len(scores) - 1) // 20
     ticks = list(range(len(scores)))[::-step]
-    slant = {"rotation": 35, "ha": "right"} if sum(len(scores[tick]) + 1 for tick in ticks) > 55 else {}
+    slant: dict[str, Any] = (
+        {"rotation": 35, "ha": "right"} if sum(len(scores[tick]) + 1 for tick in ticks) > 55 else {}
+    )
     axes.set_xticks(ticks, [scores[tick] for tick in ticks], parse_math=False, **slant)
     axes.set_xlabel(column, parse_math=False)
     axes.set(ylabel="Observed rate", ylim=(0, None), xlim=(-0.6, len(scores) - 0.4))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
     if frame["horizon"].notna().any():
         axes.legend(frameon=False)

@@ -58,6 +58,11 @@ class Stack(EitherOutcome):
         The members, refitted on all rows, and their weights, which add up to 1.
     """
 
+    design_: Design
+    horizons_: Array | None
+    labels_: list[str]
+    members_: list[Any]
+
     def __init__(
         self,
         models: Sequence[str | Mapping[str, Any] | rc.Use] | None = None,
