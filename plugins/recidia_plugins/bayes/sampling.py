@@ -78,7 +78,7 @@ class Target:
     def scores(self, point: Array) -> Array:
         """The gradient of each row's log-likelihood: (rows, parameters)."""
         steps = _STEP * np.eye(len(point))
-        return np.asarray(self.pointwise(point + steps) - self.pointwise(point - steps)).T / (2 * _STEP)
+        return np.asarray((self.pointwise(point + steps) - self.pointwise(point - steps)).T / (2 * _STEP))
 
 
 def sample(target: Target, names: list[str], draws: int, budget: float, **settings: int) -> tuple[Array, int]:
@@ -100,7 +100,7 @@ def sample(target: Target, names: list[str], draws: int, budget: float, **settin
         centre, trust = points.mean(axis=0), len(points) / (len(points) + 10 * len(centre))
         covariance = trust * np.cov(points, rowvar=False) + (1 - trust) * covariance
         budget -= steps * settings["chains"] * (length + safety["tune"])
-        length = int(length * np.clip(_ESS_SOUGHT / table["ess"].min(), 1, 3))
+        length = int(length * np.clip(_ESS_SOUGHT / table[["ess", "ess_tail"]].min(axis=None), 1, 3))
         # Safer settings take about half as many steps again.
         if attempt < len(_ATTEMPTS) and 1.5 * steps * settings["chains"] * length > budget:
             tried, more = "and another attempt would pass `max_minutes`", "max_minutes"
