@@ -6,6 +6,7 @@ from typing import Any
 
 import joblib
 from attrs import asdict
+from threadpoolctl import threadpool_limits
 
 from recidia.cli.output import progress_bar, say
 from recidia.cli.summary import say_ranking, say_tables, say_verdict
@@ -46,7 +47,8 @@ def run_study(
         if evaluation.failed and len(evaluation.done) == 1:
             raise RecidiaError("Every model failed, for the causes above, so there is nothing to compare.")
         say("Auditing, explaining and drawing…", "dim")
-        _stage(result, folder.staging)
+        with threadpool_limits(joblib.effective_n_jobs(jobs)):
+            _stage(result, folder.staging)
         if predictions:
             with atomic(folder.staging / "predictions.csv", private=True) as file:
                 write_csv(result.predictions, file)

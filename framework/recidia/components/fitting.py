@@ -47,4 +47,5 @@ def _systematic_sample(weight: Array, labels: Array) -> Array:
     """As many rows as there are, evenly spaced along the weights, so that the weighted event rate is kept."""
     order = np.argsort(labels, kind="stable")
     edges = np.cumsum(weight[order])
-    return np.take(order, np.searchsorted(edges, (np.arange(len(weight)) + 0.5) * edges[-1] / len(weight)))
+    steps = (np.arange(len(weight)) + 0.5) * edges[-1] / len(weight)
+    return np.asarray(order[np.searchsorted(edges, steps)])
