@@ -42,7 +42,7 @@ def cli(monkeypatch, capsys):
         with pytest.raises(SystemExit) as stopped:
             main()
         printed = capsys.readouterr()
-        return stopped.value.code, printed.out + printed.err
+        return stopped.value.code, printed.err + printed.out
 
     return run
 
