@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import recidia as rc
 from tests.plugins.bayes.helpers import SAMPLED, cure_cohort, fit, risks
-from tests.plugins.survival.helpers import outcome, t8
+from tests.plugins.survival.helpers import cohort, linear, outcome, t8
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::FutureWarning")
 every_model = pytest.mark.parametrize("name", [*SAMPLED, "cox_bma"])
@@ -102,6 +102,13 @@ def test_a_total_of_other_columns_is_left_out_by_name(name, xy):
     with pytest.warns(rc.RecidiaWarning, match="Left out of the regression: '(.*:)?total'"):
         summary = fit(name, X.assign(total=X["prior"] + X["flag"]), y).summary()
     assert (rows_of(summary, "prior")["sd"] < 0.2).all()
+
+
+def test_with_more_terms_than_people_only_copies_are_left_out():
+    X, y = cohort(20, linear, columns=25)
+    with pytest.warns(rc.RecidiaWarning, match="Left out of the regression: 'copy'"):
+        summary = fit("bayes_logistic", X.assign(copy=X["x0"]), y).summary()
+    assert summary["sd"].drop("copy").between(0.3, 3).all()
 
 
 @every_model

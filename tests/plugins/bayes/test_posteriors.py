@@ -6,7 +6,6 @@ import pytest
 from lifelines import CoxPHFitter, KaplanMeierFitter
 from numpy.testing import assert_allclose
 from scipy.special import expit, softmax
-from sklearn.linear_model import LogisticRegression
 
 import recidia as rc
 from recidia.data.simulate import conviction_cohort
@@ -24,12 +23,14 @@ def assert_agrees(summary, estimate, sd):
 
 def test_logistic_agrees_with_maximum_likelihood(rossi_xy):
     X, y = rossi_xy
-    peer = LogisticRegression(C=1e9, solver="newton-cholesky", tol=1e-10).fit(X, y["event"])
-    design = np.column_stack([np.ones(len(X)), X])
-    information = (design.T * peer.predict_proba(X).prod(axis=1)) @ design
+    design, peak = np.column_stack([np.ones(len(X)), X]), np.zeros(8)
+    for _ in range(20):
+        risk = expit(design @ peak)
+        information = (design.T * (risk * (1 - risk))) @ design
+        peak += np.linalg.solve(information, design.T @ (y["event"] - risk))
     summary = fit("bayes_logistic", X, y, draws=2000, **WIDE).summary()
     assert list(summary.index) == ["intercept", *X]
-    assert_agrees(summary, [*peer.intercept_, *peer.coef_[0]], np.sqrt(np.linalg.inv(information).diagonal()))
+    assert_agrees(summary, peak, np.sqrt(np.linalg.inv(information).diagonal()))
     assert_allclose(summary["ratio"], np.exp(summary["estimate"]))
 
 
