@@ -24,7 +24,8 @@ class HeldOut:
 class Evidence:
     """The candidate to explain, refitted, with the study's rows in the user's own columns.
 
-    `unencoded()` fits the same model with plain encoding, or gives None if that is `predictor` already.
+    `unencoded()` fits the same model with plain encoding, or gives None if that is `predictor` already, and
+    above 30,000 rows unless the study has that candidate.
     `held_out()` fits the candidate again for each split that is drawn from it, so stop when you have enough.
     """
 

@@ -23,6 +23,8 @@ from recidia.registry import default_registry
 Items = list[Exhibit | Finding]
 _EXPLAINED_ROWS = 200
 _BACKGROUND_ROWS = 50
+# On indicators, a fit that nobody asked for can cost more than the whole cross-validation.
+_MOST_ROWS_FOR_TWIN = 30_000
 
 
 @frozen(eq=False)
@@ -117,6 +119,8 @@ def evidence_of(evaluation: Evaluation, candidate: Candidate) -> Evidence:
         if runner is None or candidate.key[0] == PLAIN_ENCODER:
             return None
         twin = next((c for c in evaluation.done if c.key == (PLAIN_ENCODER, candidate.model.label)), None)
+        if twin is None and len(rows.frame) > _MOST_ROWS_FOR_TWIN:
+            return None
         (plain,) = choices_of("encoder", [PLAIN_ENCODER], default_registry())
         return evaluation.predictor(twin or evolve(candidate, encoder=plain))
 

@@ -1,0 +1,67 @@
+"""A small saved model of every built-in. Run as a script, it adds the files that `format1/` lacks."""
+
+import warnings
+from pathlib import Path
+
+import pandas as pd
+
+import recidia as rc
+from recidia.registry import default_registry
+from tests.helpers import dataset, experiment, people
+
+FORMAT_1 = Path(__file__).parent / "format1"
+SMALL = {
+    "random_forest": {"n_estimators": 5},
+    "survival_forest": {"n_estimators": 5},
+    "xgboost": {"n_estimators": 10},
+    "catboost": {"iterations": 10},
+    **{name: {"chains": 2, "draws": 600} for name in ("bayes_logistic", "bayes_cox", "bayes_cure")},
+    "score": {"column": "decile"},
+    "stack": {"models": ["logistic", "naive_bayes"]},
+}
+SINGLE_PRECISION = ("xgboost", "deepsurv")
+
+
+def cases():
+    """By file name: the encoder, the model, and whether the outcome has a time."""
+    found = {"logistic-survival": ("none", "logistic", True)}
+    for spec in (entry.spec for entry in default_registry().entries if entry.distribution == "recidia"):
+        if spec.kind == "encoder":
+            found[spec.name] = (spec.name, "logistic", False)
+        elif spec.kind == "model":
+            found |= {
+                f"{spec.name}-{outcome}": ("none", spec.name, outcome == "survival")
+                for outcome in spec.outcomes
+            }
+    return found
+
+
+def fit_and_save(name, folder):
+    """The fitted candidate's own risks for the new people."""
+    encoder, model, survival = cases()[name]
+    choice, data = rc.use(model, **SMALL.get(model, {})), dataset(survival=survival)
+    validation = rc.Validation(scheme="holdout")
+    result = experiment(
+        data, encoders=[encoder], models=[choice], metrics=["brier"], validation=validation
+    ).run()
+    assert result.failures.empty, result.failures["cause"][0]
+    result.save(folder / f"{name}.recidia", keep_rows=True, model=choice.label)
+    fitted = result.fitted(choice.label)
+    return fitted.risk(data.schema.prepare(new_people(), fitted.columns))
+
+
+def new_people():
+    return pd.read_csv(FORMAT_1 / "simulated-people.csv", dtype={"id": str})
+
+
+def loaded_risks(path):
+    with warnings.catch_warnings(action="ignore", category=rc.RecidiaWarning):
+        return rc.load(path).predict(new_people()).drop(columns="id").to_numpy()
+
+
+if __name__ == "__main__":
+    if not (FORMAT_1 / "simulated-people.csv").exists():
+        people(12, seed=1).to_csv(FORMAT_1 / "simulated-people.csv", index=False)
+    for case in cases():
+        if not (FORMAT_1 / f"{case}.recidia").exists():
+            pd.DataFrame(fit_and_save(case, FORMAT_1)).to_csv(FORMAT_1 / f"{case}.csv", index=False)
