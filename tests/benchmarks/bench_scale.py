@@ -1,6 +1,7 @@
 """Ten times the rows may cost fifteen times the time, and a million rows by 30 features 8 GB."""
 
 import resource
+from functools import partial
 
 import numpy as np
 
@@ -8,6 +9,8 @@ import recidia as rc
 from recidia.registry import default_registry
 from tests.benchmarks.cohorts import agency_file
 from tests.benchmarks.harness import Row, seconds
+
+ENCODERS = ("none", "one_hot", "filtered_target", "adaptive_target")
 
 
 def jobs(rows):
@@ -27,14 +30,13 @@ def jobs(rows):
     }
     times, rate = np.linspace(73, 730, 10), np.exp(0.5 * X["n0"].to_numpy()) / 2_000
     curves = 1 - np.exp(-np.outer(rate, times))
+    untied = y.assign(time=y["time"] - np.random.default_rng(0).random(rows))
     for name in (entry.spec.name for entry in default_registry().entries if entry.spec.kind == "metric"):
         metric = rc.metric(name)
         prediction = curves if metric.takes == "curves" else curves[:, -1].copy()
-        work[name] = lambda m=metric, p=prediction: m(y, p, horizon=730, horizons=times, threshold=0.3)
+        for label, outcome in ((name, y), (f"{name}, untied times", untied)):
+            work[label] = partial(metric, outcome, prediction, horizon=730, horizons=times, threshold=0.3)
     return work
-
-
-ENCODERS = ("none", "one_hot", "filtered_target", "adaptive_target")
 
 
 def steady_seconds(work):

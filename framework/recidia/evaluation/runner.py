@@ -97,7 +97,7 @@ class Runner:
         try:
             with parallel_config(**(local if isinstance(backend, LokyBackend) else {})):
                 mode = "generator_unordered" if backend.supports_return_generator else "list"
-                parallel = Parallel(n_jobs=jobs, return_as=mode, batch_size=1)
+                parallel = Parallel(n_jobs=jobs, return_as=mode)
             yield from parallel(delayed(function)(task) for task in tasks)
         except BrokenExecutor as error:
             raise RecidiaError(

@@ -9,6 +9,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import numpy as np
 import pandas as pd
+from attrs import evolve
 
 from recidia import __version__
 from recidia.components.design import Design
@@ -212,7 +213,7 @@ class _Reader:
             raise RecidiaError(
                 f"The saved model needs the {kind} {name!r}, which is missing. {way}."
             ) from error
-        target = spec.load()
+        target = evolve(spec, requires=()).load()  # what fitting needs, predicting may not
         if not isinstance(target, type) or not hasattr(target, "set_state"):
             raise TypeError(f"the {kind} {name!r} keeps no state")
         return target

@@ -14,8 +14,6 @@ def tolerance(name):
 
 @pytest.mark.parametrize("name", STORED)
 def test_a_file_of_format_1_gives_its_stored_risks(name):
-    if name.startswith("deepsurv"):
-        pytest.importorskip("torch")
     expected = pd.read_csv(FORMAT_1 / f"{name}.csv").to_numpy()
     np.testing.assert_allclose(
         loaded_risks(FORMAT_1 / f"{name}.recidia"), expected, rtol=0, atol=tolerance(name)
@@ -33,3 +31,12 @@ def test_every_built_in_gives_the_same_risks_in_a_new_process(tmp_path):
         np.testing.assert_allclose(
             np.load(tmp_path / f"{name}.npy"), risks, rtol=0, atol=tolerance(name), err_msg=name
         )
+
+
+def test_a_saved_network_predicts_without_torch():
+    code = (
+        "import sys; from tests.framework.saving.built_ins import *; import recidia.specs\n"
+        "recidia.specs.find_spec = lambda name: None\n"
+        "print(loaded_risks(FORMAT_1 / 'deepsurv-survival.recidia').shape, 'torch' in sys.modules)"
+    )
+    assert python(code).strip() == "(12, 2) False"
