@@ -183,6 +183,8 @@ def main() -> None:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}", "yellow")
+            # joblib replaces a worker whose memory has grown, between tasks, so nothing is lost.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
             app()
     except Exception as error:
         if os.environ.get("RECIDIA_DEBUG"):
