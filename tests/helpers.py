@@ -62,7 +62,8 @@ def write_study(folder, top='models = ["logistic"]', frame=None, folds=3):
     (folder / "study.toml").write_text(
         f'encoders = ["none"]\nexplainers = []\n{top}\n[data]\npath = "people.csv"\nid = "id"\n'
         '[outcome]\nevent = "arrest"\n[features]\nnumeric = ["age<25", "prior"]\nnominal = ["offence"]\n'
-        f"[validation]\nfolds = {folds}\n"
+        f"[validation]\nfolds = {folds}\n",
+        encoding="utf-8",
     )
     return folder / "study.toml"
 

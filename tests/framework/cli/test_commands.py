@@ -1,11 +1,13 @@
 import hashlib
 import json
+import os
+import subprocess
 
 import pandas as pd
 import pytest
 
 import recidia as rc
-from tests.helpers import people, write_study
+from tests.helpers import command, people, write_study
 
 
 def test_from_a_file_to_scores(cli, tmp_path, monkeypatch):
@@ -82,3 +84,11 @@ def test_the_demo_reports_both_kinds_of_outcome(cli, tmp_path):
     )
     assert 0.55 < metrics["rossi-when", "cox", "concordance"].item() < 0.68
     assert metrics["simulated-treatment", "svm", "auc"].max() > 0.6
+
+
+def test_a_terminal_that_knows_only_ascii(tmp_path):
+    study = write_study(tmp_path, 'title = "Älter ≥ 25"\nmodels = ["logistic"]')
+    arguments = command("run", study, "--out", tmp_path / "out", "--jobs", 1)
+    done = subprocess.run(arguments, env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True)
+    assert done.returncode == 0 and b"?lter ? 25" in done.stdout
+    assert "Älter ≥ 25" in (tmp_path / "out/report.html").read_text("utf-8")

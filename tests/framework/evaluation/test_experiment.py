@@ -10,6 +10,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 import recidia as rc
 from recidia.api import Classifier
+from recidia.evaluation.contributions import evidence_of
 from tests.helpers import FEATURES, dataset, experiment, people, python
 
 
@@ -267,3 +268,17 @@ print(result.failures["cause"].tolist(), result.metrics["model"].nunique())
 def test_the_baseline_enters_once():
     result = experiment(models=["baseline", rc.model("baseline")]).run()
     assert set(result.metrics["model"]) == {"baseline"}
+
+
+@pytest.mark.parametrize(
+    ("rows", "encoders", "fitted"),
+    [
+        (300, ["filtered_target"], True),
+        (30_001, ["filtered_target"], False),
+        (30_001, ["filtered_target", "none"], True),
+    ],
+)
+def test_a_large_study_gets_no_unencoded_fit_that_it_did_not_ask_for(rows, encoders, fitted):
+    evaluation = experiment(dataset(people(rows)), encoders=encoders).run().evaluation
+    candidate = next(c for c in evaluation.done if c.key[0] == "filtered_target")
+    assert (evidence_of(evaluation, candidate).unencoded() is not None) == fitted
