@@ -11,9 +11,9 @@ from attrs import define, field
 
 from recidia.data.dataset import Dataset
 from recidia.errors import RecidiaError, cause_of, listed
-from recidia.evaluation.candidates import BASELINE, Candidate, pair_up
+from recidia.evaluation.candidates import Candidate, pair_up
 from recidia.evaluation.checkpoints import Checkpoints
-from recidia.evaluation.choices import Choice, choices_of
+from recidia.evaluation.choices import BASELINE, Choice, choices_of
 from recidia.evaluation.evaluation import Evaluation
 from recidia.evaluation.runner import Progress, Runner
 from recidia.evaluation.settings import Settings, Threshold

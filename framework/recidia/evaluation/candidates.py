@@ -7,9 +7,8 @@ from attrs import frozen
 from recidia.components.predictor import raw_columns
 from recidia.data.dataset import Dataset
 from recidia.errors import RecidiaError, listed, suggest
-from recidia.evaluation.choices import Choice
+from recidia.evaluation.choices import BASELINE, Choice
 
-BASELINE = "baseline"
 PLAIN_ENCODER = "none"
 
 

@@ -14,6 +14,8 @@ from recidia.errors import RecidiaError
 from recidia.registry import Registry
 from recidia.specs import OUTCOMES, EncoderSpec, ExplainerSpec, MetricSpec, ModelSpec, Spec, Use
 
+BASELINE = "baseline"
+
 
 @frozen(eq=False)
 class Choice:
@@ -49,8 +51,8 @@ def choices_of(kind: str, listed: Iterable[Any], registry: Registry) -> list[Cho
             choices.setdefault(use.label, Choice(use.label, registry.find(kind, use.name).spec, use))
         else:
             choice = _of_object(kind, entry, registry)
-            if choice.label in choices and not getattr(choice.spec, "encoded", True):
-                continue  # the baseline enters once
+            if choice.label == BASELINE and BASELINE in choices:
+                continue
             twins = sum(label.partition(" #")[0] == choice.label for label in choices)
             choice = evolve(choice, label=f"{choice.label} #{twins + 1}") if twins else choice
             choices[choice.label] = choice

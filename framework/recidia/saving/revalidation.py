@@ -10,8 +10,8 @@ from recidia.components.exhibits import Finding
 from recidia.components.inputs import as_horizons
 from recidia.components.predictor import Predicted
 from recidia.errors import RecidiaError, listed
-from recidia.evaluation.candidates import BASELINE, Candidate
-from recidia.evaluation.choices import Choice, choices_of
+from recidia.evaluation.candidates import Candidate
+from recidia.evaluation.choices import BASELINE, Choice, choices_of
 from recidia.evaluation.evaluation import Evaluation
 from recidia.evaluation.settings import Threshold
 from recidia.evaluation.splits import Split

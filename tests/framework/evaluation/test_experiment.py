@@ -282,3 +282,10 @@ def test_a_large_study_gets_no_unencoded_fit_that_it_did_not_ask_for(rows, encod
     evaluation = experiment(dataset(people(rows)), encoders=encoders).run().evaluation
     candidate = next(c for c in evaluation.done if c.key[0] == "filtered_target")
     assert (evidence_of(evaluation, candidate).unencoded() is not None) == fitted
+
+
+def test_two_instruments_with_long_names_both_enter():
+    names = [f"Supervision_Risk_Score_At_Release_From_Prison_In_Georgia_{n}" for n in (1, 2)]
+    frame = people().assign(**{names[0]: lambda f: f["decile"], names[1]: lambda f: f["age<25"]})
+    result = experiment(dataset(frame), models=[rc.model("score", column=name) for name in names]).run()
+    assert set(result.metrics["model"]) == {"baseline", "score", "score #2"}
