@@ -1,6 +1,6 @@
 """How the core configures and fits any estimator, whoever wrote it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from inspect import signature
 from typing import Any
 
@@ -21,6 +21,12 @@ def fill_unset(estimator: Any, **settings: Any) -> None:
         own = {name: settings.get(name.rpartition("__")[2]) for name in unset}
         if chosen := {name: value for name, value in own.items() if value is not None}:
             estimator.set_params(**chosen)
+
+
+def fill_for_study(component: Any, seed: int, horizons: Sequence[float]) -> None:
+    """The study's seed, one thread, and its horizons, or the last of them for a component that takes one."""
+    listed = list(horizons) or None
+    fill_unset(component, random_state=seed, n_jobs=1, horizons=listed, horizon=listed and listed[-1])
 
 
 def fit_model(

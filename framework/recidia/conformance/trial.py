@@ -8,7 +8,7 @@ from unittest import SkipTest
 import numpy as np
 
 from recidia.components.factory import build
-from recidia.components.fitting import fill_unset
+from recidia.components.fitting import fill_for_study
 from recidia.conformance.cohort import HORIZONS, TRAINING_ROWS, Cohort, simulated
 from recidia.errors import RecidiaError, listed
 from recidia.registry import BUILT_IN, default_registry
@@ -62,8 +62,8 @@ class Trial:
 
     def build(self) -> Any:
         """With the settings that an experiment fills in."""
-        component, horizons = build(self.spec, self.spec.kit_options), list(self.horizons) or None
-        fill_unset(component, random_state=0, n_jobs=1, horizons=horizons, horizon=horizons and horizons[-1])
+        component = build(self.spec, self.spec.kit_options)
+        fill_for_study(component, 0, self.horizons)
         return component
 
     def partner(self, kind: str, needs: tuple[str, ...]) -> Spec:

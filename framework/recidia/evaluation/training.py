@@ -9,7 +9,7 @@ import pandas as pd
 from attrs import frozen
 
 from recidia.components.arrays import Array
-from recidia.components.fitting import fill_unset, fit_model, takes
+from recidia.components.fitting import fill_for_study, fit_model, takes
 from recidia.components.folds import stratified_folds
 from recidia.components.horizons import AtHorizons
 from recidia.components.observed import Observed
@@ -70,10 +70,7 @@ class Trainer:
 
     def _built(self, choice: Choice, options: Options) -> Any:
         component = choice.build(**options)
-        horizons = list(self.settings.horizons) or None
-        fill_unset(
-            component, random_state=self.seed, n_jobs=1, horizons=horizons, horizon=horizons and horizons[-1]
-        )
+        fill_for_study(component, self.seed, self.settings.horizons)
         return component
 
     def _fit_encoder(self, candidate: Candidate, options: Options) -> tuple[Any, pd.DataFrame]:

@@ -86,7 +86,7 @@ class BayesCox(Sampled, PosteriorHazards):
 
 
 def _covariances(data: Training, weight: Array, matrix: Array, prior_sd: Array) -> tuple[Array, Array]:
-    """Of the coefficients: if the rows were and as they are."""
+    """Of the coefficients: if the rows were independent, and as they are."""
     from recidia_plugins.survival.partial_likelihood import RiskSets, fit_cox
     from recidia_plugins.survival.residuals import robust_covariance
 

@@ -8,6 +8,7 @@ from recidia.api import Additive, Array, Classifier, Exhibit, Finding, ReportCon
 from recidia_plugins.classifiers.options import positive, refuse_above
 from recidia_plugins.classifiers.scaling import centre_and_scale
 from recidia_plugins.classifiers.shrinkage import MAX_COLUMNS, likeliest_c
+from recidia_plugins.survival.coefficients import needs_robust_errors, sandwich
 
 AMPLE_EVENTS_PER_COLUMN = 10
 # So weak that only a separated or repeated column feels it.
@@ -101,11 +102,9 @@ def _default_c(standard: Array, event: Array, weight: Array) -> float:
 def _standard_errors(standard: Array, risk: Array, data: Training, C: float) -> Array:
     """Of the slopes. Whole weights count as repeated rows; other weights, and people who repeat, need a sandwich."""
     weight = 1.0 if data.weight is None else data.weight
-    prior = np.diag(np.append(np.full(standard.shape[1] - 1, 1 / C), 0))
-    covariance = np.linalg.inv((standard.T * (weight * risk * (1 - risk))) @ standard + prior)
-    if data.groups is not None or np.any(weight % 1):
+    penalty = np.append(np.full(standard.shape[1] - 1, 1 / C), 0)
+    covariance = np.linalg.inv((standard.T * (weight * risk * (1 - risk))) @ standard + np.diag(penalty))
+    if needs_robust_errors(data):
         scores = standard * (weight * (data.event - risk))[:, None]
-        if data.groups is not None:
-            scores = pd.DataFrame(scores).groupby(data.groups, sort=False).sum().to_numpy()
-        covariance = covariance @ (scores.T @ scores + prior) @ covariance
+        covariance = sandwich(covariance, scores, data.groups, penalty)
     return np.asarray(np.sqrt(np.diag(covariance)[:-1]))
