@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 from recidia.errors import RecidiaError, RecidiaWarning
 from recidia.hooks import hookimpl
 from recidia.registry import Registry, register
-from recidia.specs import EncoderSpec, ExplainerSpec, MetricSpec, ModelSpec, Use, use
+from recidia.specs import DiagnosticSpec, EncoderSpec, ExplainerSpec, MetricSpec, ModelSpec, Use, use
 
 if TYPE_CHECKING:
-    from recidia.components.factory import encoder, explainer, metric, model
-    from recidia.data.dataset import Dataset
-    from recidia.data.settings import Features, Outcome
+    from recidia.cohort.dataset import Dataset
+    from recidia.cohort.settings import Features, Outcome
+    from recidia.estimators.factory import encoder, explainer, metric, model
     from recidia.evaluation.splits import Validation
     from recidia.experiment import Experiment
     from recidia.result import Result
@@ -22,6 +22,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Dataset",
+    "DiagnosticSpec",
     "EncoderSpec",
     "Experiment",
     "ExplainerSpec",
@@ -49,19 +50,19 @@ __all__ = [
 
 # Imported on first use, so that listing plugins and `--help` load no numeric library.
 _LAZY = {
-    "Dataset": "data.dataset",
+    "Dataset": "cohort.dataset",
     "Experiment": "experiment",
-    "Features": "data.settings",
-    "Outcome": "data.settings",
+    "Features": "cohort.settings",
+    "Outcome": "cohort.settings",
     "Result": "result",
     "SavedModel": "saving.saved_model",
     "Study": "study",
     "Validation": "evaluation.splits",
-    "encoder": "components.factory",
-    "explainer": "components.factory",
+    "encoder": "estimators.factory",
+    "explainer": "estimators.factory",
     "load": "saving.saved_model",
-    "metric": "components.factory",
-    "model": "components.factory",
+    "metric": "estimators.factory",
+    "model": "estimators.factory",
 }
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import joblib
 from attrs import define, field
 
-from recidia.data.dataset import Dataset
+from recidia.cohort.dataset import Dataset
 from recidia.errors import RecidiaError, cause_of, listed
 from recidia.evaluation.candidates import Candidate, pair_up
 from recidia.evaluation.checkpoints import Checkpoints

@@ -1,8 +1,8 @@
-"""The four hooks. A plugin implements any of them, under the entry-point group `recidia`."""
+"""The five hooks. A plugin implements any of them, under the entry-point group `recidia`."""
 
 import pluggy
 
-from recidia.specs import EncoderSpec, ExplainerSpec, MetricSpec, ModelSpec
+from recidia.specs import DiagnosticSpec, EncoderSpec, ExplainerSpec, MetricSpec, ModelSpec
 
 hookspec = pluggy.HookspecMarker("recidia")
 hookimpl = pluggy.HookimplMarker("recidia")
@@ -26,3 +26,8 @@ def recidia_metrics() -> list[MetricSpec]:  # type: ignore[empty-body]
 @hookspec
 def recidia_explainers() -> list[ExplainerSpec]:  # type: ignore[empty-body]
     """Explainers say why a fitted model predicts what it does."""
+
+
+@hookspec
+def recidia_diagnostics() -> list[DiagnosticSpec]:  # type: ignore[empty-body]
+    """Diagnostics turn a study's predictions into the tables, figures and findings of its audit."""

@@ -11,7 +11,7 @@ from attrs import evolve, frozen
 
 from recidia import hooks
 from recidia.errors import RecidiaError, cause_of, listed, suggest
-from recidia.specs import EncoderSpec, ExplainerSpec, MetricSpec, ModelSpec, Spec
+from recidia.specs import DiagnosticSpec, EncoderSpec, ExplainerSpec, MetricSpec, ModelSpec, Spec
 
 BUILT_IN = "recidia"
 SCRIPT = "script"
@@ -20,6 +20,7 @@ HOOKS: dict[str, type[Spec]] = {
     "recidia_models": ModelSpec,
     "recidia_metrics": MetricSpec,
     "recidia_explainers": ExplainerSpec,
+    "recidia_diagnostics": DiagnosticSpec,
 }
 
 
@@ -57,9 +58,8 @@ class Registry:
     def register(self, spec: Spec) -> None:
         """Add a component from a script. Registering a name again replaces it, as notebooks need."""
         if not isinstance(spec, tuple(HOOKS.values())):
-            raise RecidiaError(
-                f"Register an EncoderSpec, ModelSpec, MetricSpec or ExplainerSpec, not {spec!r}."
-            )
+            kinds = ", ".join(kind.__name__ for kind in HOOKS.values())
+            raise RecidiaError(f"Register a spec ({kinds}), not {spec!r}.")
         if isinstance(spec.target, str) and spec.target.startswith("__main__:"):
             spec = evolve(spec, target=spec.load())  # a worker has another `__main__`, so it needs the object
         same = self._named(spec.kind, spec.name)

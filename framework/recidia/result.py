@@ -13,12 +13,12 @@ from recidia.audit.contributed import Contributed, contributed
 from recidia.audit.findings import findings
 from recidia.audit.tables import ALWAYS, TABLES
 from recidia.audit.verdict import verdict
-from recidia.components.exhibits import Finding
-from recidia.components.predictor import Predictor
 from recidia.errors import RecidiaError, cause_of, listed, suggest
+from recidia.estimators.predictor import Predictor
 from recidia.evaluation import frames
 from recidia.evaluation.candidates import Candidate
 from recidia.evaluation.evaluation import Evaluation
+from recidia.exhibits import Finding
 from recidia.report.layouts import LAYOUTS
 from recidia.report.page import summary, write_report
 

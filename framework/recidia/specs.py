@@ -10,6 +10,7 @@ from attrs import field, frozen, validators
 from recidia.errors import RecidiaError, cause_of
 
 OUTCOMES = ("binary", "survival")
+_known_outcomes = validators.deep_iterable(validators.in_(OUTCOMES))
 
 
 def _names(value: str | Iterable[str]) -> tuple[str, ...]:
@@ -36,6 +37,8 @@ class Spec:
         encoder provides.
     reference
         Where the method is described.
+    label
+        What a report calls it, such as "Logistic regression". By default, its name with spaces.
     default_for
         For built-ins: by outcome, the numbers of rows at which a study that names none gets this one.
     kit_options
@@ -47,12 +50,11 @@ class Spec:
     target: Any
     summary: str = field(validator=validators.instance_of(str))
     requires: tuple[str, ...] = field(default=(), converter=_names)
-    outcomes: tuple[str, ...] = field(
-        default=("binary",), converter=_names, validator=validators.deep_iterable(validators.in_(OUTCOMES))
-    )
+    outcomes: tuple[str, ...] = field(default=("binary",), converter=_names, validator=_known_outcomes)
     provides: tuple[str, ...] = field(default=(), converter=_names)
     needs: tuple[str, ...] = field(default=(), converter=_names)
     reference: str = ""
+    label: str = field(default="", kw_only=True)
     default_for: Mapping[str, range] = field(factory=dict, hash=False)
     kit_options: Mapping[str, Any] = field(factory=dict, hash=False)
 
@@ -87,11 +89,15 @@ class ModelSpec(Spec):
 
     With `encoded=False` the model is given no features. With `raw_features=True` it is given them as they are,
     levels and gaps included. Either way it enters once, whatever the encoders.
+
+    `transparency` says how easily a reader checks a prediction, for `select = "simplest"`: 3 for points that are
+    added on paper, 2 for a table of coefficients, 1 for a curve for each feature, and 0 for anything else.
     """
 
     kind: ClassVar[str] = "model"
     encoded: bool = True
     raw_features: bool = False
+    transparency: int = field(default=0, kw_only=True)
 
 
 @frozen
@@ -117,6 +123,18 @@ class ExplainerSpec(Spec):
     """`target(**options)` builds an object with `explain(model, X, background=...)`."""
 
     kind: ClassVar[str] = "explainer"
+
+
+@frozen
+class DiagnosticSpec(Spec):
+    """`target(context, **options)` returns a list of exhibits and findings.
+
+    `tables` names the tables that it can make, so that asking for one runs this diagnostic alone.
+    """
+
+    kind: ClassVar[str] = "diagnostic"
+    outcomes: tuple[str, ...] = field(default=OUTCOMES, converter=_names, validator=_known_outcomes)
+    tables: tuple[str, ...] = field(default=(), converter=_names, kw_only=True)
 
 
 @frozen

@@ -11,8 +11,8 @@ from attrs import evolve, frozen
 from cattrs import Converter
 from cattrs.gen import make_dict_structure_fn, override
 
-from recidia.data.dataset import Dataset
-from recidia.data.settings import Features, Options, Outcome, optional_name, setting
+from recidia.cohort.dataset import Dataset
+from recidia.cohort.settings import Features, Options, Outcome, optional_name, setting
 from recidia.errors import RecidiaError, suggest
 from recidia.evaluation.splits import Validation
 from recidia.experiment import Experiment

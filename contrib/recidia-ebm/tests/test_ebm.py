@@ -32,7 +32,7 @@ def people(rows, seed=0):
 def test_the_tables_predict_as_interpret_does(interactions):
     X, y = people(400)
     model = rc.model("ebm", interactions=interactions, outer_bags=2, random_state=0).fit(X, y)
-    theirs = model.booster(Training(model.matrix(X), y, np.empty(0), None, None))
+    theirs = model.booster(Training(model.matrix(X), Observed(y)))
     new = people(300, seed=1)[0]
     new.loc[:3, "item"], new.loc[2:5, "offence"], new.loc[7, "offence"] = np.nan, "arson", None
     assert len(model.tables_) == 3 + interactions

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from recidia.arrays import Array
 from recidia.audit.cases import by_code
-from recidia.audit.sample import Sample
-from recidia.components.arrays import Array
+from recidia.estimators.sample import Sample
 
 _ROUND_STEPS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2)
 

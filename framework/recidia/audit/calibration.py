@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from recidia.arrays import Array
 from recidia.audit.bins import quantile_edges, round_edges, thinned
 from recidia.audit.cases import Cases, as_number, by_code, remembered
-from recidia.audit.sample import FIGURES
-from recidia.components.arrays import Array
+from recidia.estimators.sample import FIGURES
 
 # Thinner parts show noise, not calibration.
 _ROWS_IN_A_PART = 60

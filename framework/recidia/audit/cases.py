@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from recidia.audit.sample import Sample
-from recidia.components.arrays import Array
-from recidia.components.observed import Observed
+from recidia.arrays import Array
 from recidia.errors import cause_of
+from recidia.estimators.sample import Sample
 from recidia.evaluation.candidates import Candidate
 from recidia.evaluation.evaluation import Evaluation
 from recidia.evaluation.scoring import Measure, ranking_measure
+from recidia.observed import Observed
 
 EVERYONE = "everyone"
 T = TypeVar("T")

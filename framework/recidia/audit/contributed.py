@@ -9,9 +9,9 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from recidia.audit.cases import Cases, remembered
-from recidia.components.exhibits import Exhibit, Finding
 from recidia.errors import cause_of
 from recidia.evaluation.contributions import Contribution, from_components, from_explainers
+from recidia.exhibits import Exhibit, Finding
 
 _LONGEST_NAME = 80
 

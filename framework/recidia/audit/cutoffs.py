@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from recidia.arrays import Array
 from recidia.audit.cases import Cases, as_number, optional, remembered
 from recidia.audit.gaps import against_reference
 from recidia.audit.performance import of_flags
-from recidia.audit.sample import FIGURES, Sample
-from recidia.components.arrays import Array
+from recidia.estimators.sample import FIGURES, Sample
 from recidia.evaluation.candidates import Candidate
 
 KEYS = ["candidate", "cutoff", "column", "group", "horizon"]

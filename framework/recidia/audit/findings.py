@@ -15,7 +15,7 @@ from recidia.audit.groups import groups
 from recidia.audit.informants import informants
 from recidia.audit.winner import winner
 from recidia.audit.wording import figure, in_prose, joined, percent
-from recidia.components.exhibits import Finding
+from recidia.exhibits import Finding
 
 LEVELS = ("serious", "caution", "note")
 _EVENTS_FOR_A_TERM = 10

@@ -8,8 +8,8 @@ import pandas as pd
 from attrs import evolve
 
 from recidia.audit.cases import Cases, as_number, optional, remembered
-from recidia.audit.sample import FIGURES
 from recidia.errors import RecidiaError
+from recidia.estimators.sample import FIGURES
 from recidia.evaluation.candidates import Candidate
 from recidia.evaluation.evaluation import Evaluation
 from recidia.evaluation.intervals import Estimate, holm

@@ -6,7 +6,7 @@ from scipy.special import ndtr
 
 from recidia.audit.cases import Cases, remembered
 from recidia.audit.groups import audit, groups
-from recidia.audit.sample import FIGURES, Z
+from recidia.estimators.sample import FIGURES, Z
 
 
 @remembered

@@ -7,7 +7,7 @@ import pandas as pd
 from attrs import frozen
 from scipy.special import bdtr
 
-from recidia.components.arrays import Array
+from recidia.arrays import Array
 
 _BINS = 20
 _ROWS_FOR_EDGES = 20_000

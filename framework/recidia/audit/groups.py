@@ -7,7 +7,7 @@ import pandas as pd
 
 from recidia.audit.cases import Cases, as_number, remembered
 from recidia.audit.performance import of_flags, of_risks
-from recidia.audit.sample import FIGURES
+from recidia.estimators.sample import FIGURES
 from recidia.evaluation.candidates import Candidate
 
 COLUMNS = ["encoder", "model", "column", "group", "metric", "horizon", *FIGURES]

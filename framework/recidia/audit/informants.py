@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter, uniform_filter
 
+from recidia.arrays import Array
 from recidia.audit.cases import Cases, optional
-from recidia.audit.sample import Sample
-from recidia.components.arrays import Array
+from recidia.estimators.sample import Sample
 from recidia.evaluation.candidates import PLAIN_ENCODER
 
 _PAIRS = 2

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
+from recidia.arrays import Array
 from recidia.audit.cases import EVERYONE, Cases, remembered
-from recidia.audit.sample import FIGURES, Z, divided
 from recidia.audit.wording import time_unit
-from recidia.components.arrays import Array
-from recidia.components.censoring import StepCurve, survival_curve
+from recidia.estimators.sample import FIGURES, Z, divided
+from recidia.stats.risk_sets import StepCurve, survival_curve
 
 _MOST_CURVES = 8
 _MOST_TIMES = 120

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import expit, logit
 
-from recidia.audit.sample import Sample, divided
-from recidia.components.arrays import Array
+from recidia.arrays import Array
+from recidia.estimators.sample import Sample, divided
 
 _NEAREST_TO_CERTAIN = 1e-6
 _MAX_STEPS = 25

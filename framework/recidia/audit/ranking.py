@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from recidia.audit.cases import Cases, as_number, at_last_horizon, remembered
-from recidia.audit.sample import FIGURES
+from recidia.estimators.sample import FIGURES
 from recidia.evaluation import frames
 from recidia.evaluation.candidates import PLAIN_ENCODER, Candidate
 from recidia.evaluation.scoring import Measure

@@ -5,7 +5,7 @@ import pandas as pd
 
 from recidia.audit.bins import quantile_edges, round_edges, thinned
 from recidia.audit.cases import Cases, as_number, remembered
-from recidia.audit.sample import FIGURES
+from recidia.estimators.sample import FIGURES
 
 _POINTS = 30
 

@@ -12,7 +12,7 @@ from recidia.audit.disparities import judged_gaps
 from recidia.audit.findings import data_findings, overall, suspects
 from recidia.audit.gains import against_instrument, instrument_gain
 from recidia.audit.wording import by_horizon, in_prose, joined, percent
-from recidia.components.exhibits import Finding
+from recidia.exhibits import Finding
 
 _MANY_BLANK = 0.2
 

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from attrs import evolve
 
+from recidia.arrays import Array
 from recidia.audit.cases import Cases, as_number, remembered
 from recidia.audit.ranking import ranking
-from recidia.audit.sample import FIGURES
-from recidia.components.arrays import Array
+from recidia.estimators.sample import FIGURES
 from recidia.evaluation.candidates import Candidate
 from recidia.evaluation.scoring import Scorer
 

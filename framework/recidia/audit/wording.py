@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from recidia.data.dataset import Dataset
+from recidia.cohort.dataset import Dataset
 
 _HEADINGS = {
     "auc": "AUC",

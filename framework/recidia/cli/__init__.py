@@ -66,7 +66,7 @@ def init(
     force: Force = False,
 ) -> None:
     """Draft a commented study file for a data file."""
-    from recidia.data.draft import draft_study
+    from recidia.drafting.draft import draft_study
     from recidia.files import write_text
 
     check_writable(out, force, inputs=[data])

@@ -14,8 +14,8 @@ from rich.text import Text
 from recidia.errors import RecidiaError
 
 if TYPE_CHECKING:
-    from recidia.components.exhibits import Finding
     from recidia.evaluation.runner import Progress
+    from recidia.exhibits import Finding
 
 _STYLES = {"serious": "red", "caution": "yellow", "note": ""}
 _PIPED_WIDTH = 160

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from recidia.cli.output import progress_bar, say
 from recidia.cli.summary import say_ranking, say_tables, say_verdict
-from recidia.data.dataset import Dataset
+from recidia.cohort.dataset import Dataset
 from recidia.errors import RecidiaError
 from recidia.experiment import Experiment
 from recidia.files import atomic

@@ -5,8 +5,8 @@ import pandas as pd
 from attrs import frozen
 from scipy.special import expit
 
-from recidia.components.arrays import Array
-from recidia.components.observed import Observed
+from recidia.arrays import Array
+from recidia.observed import Observed
 
 FEATURES = ("age", "priors", "drinks", "offence", "debt<100")
 HORIZONS = (10.0, 20.0)

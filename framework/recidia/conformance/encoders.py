@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recidia.components.arrays import Array
-from recidia.components.predictor import encoder_output
+from recidia.arrays import Array
 from recidia.conformance.cohort import Cohort
 from recidia.conformance.estimators import EstimatorTrial
 from recidia.conformance.trial import Checks, require, same
+from recidia.estimators.predictor import encoder_output
 
 
 class EncoderTrial(EstimatorTrial):

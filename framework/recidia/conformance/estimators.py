@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from recidia.components.arrays import Array
-from recidia.components.exhibits import ReportContext
-from recidia.components.fitting import takes
+from recidia.arrays import Array
 from recidia.conformance.cohort import TRAINING_ROWS, Cohort
 from recidia.conformance.items import MIN_GROUP, check_items
 from recidia.conformance.trial import Checks, Skipped, Trial, require, same
+from recidia.estimators.fitting import takes
+from recidia.exhibits import ReportContext
 from recidia.registry import Entry, default_registry
 from recidia.saving.archive import read_archive, write_archive
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recidia.components.evidence import Evidence, HeldOut
-from recidia.components.fitting import takes
 from recidia.conformance.items import MIN_GROUP, check_items
 from recidia.conformance.models import ModelTrial, adds_up_to
 from recidia.conformance.trial import Checks, Skipped, Trial, require, same
+from recidia.estimators.evidence import Evidence, HeldOut
+from recidia.estimators.fitting import takes
 
 
 class ExplainerTrial(Trial):

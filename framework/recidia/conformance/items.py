@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from recidia.components.exhibits import Exhibit, Finding
 from recidia.conformance.cohort import TRAINING_ROWS
 from recidia.conformance.trial import require
+from recidia.exhibits import Exhibit, Finding
 
 MIN_GROUP = 10
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from attrs import evolve
 
-from recidia.components.arrays import Array
-from recidia.components.metric import Metric
-from recidia.components.observed import Observed
+from recidia.arrays import Array
 from recidia.conformance.cohort import HORIZONS, Cohort, simulated
 from recidia.conformance.trial import Checks, Trial, require, same
+from recidia.estimators.metric import Metric
+from recidia.observed import Observed
 from recidia.specs import MetricSpec
 
 

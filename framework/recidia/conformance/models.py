@@ -8,14 +8,14 @@ import pandas as pd
 from scipy.special import expit
 from sklearn.utils import get_tags
 
-from recidia.components.arrays import Array
-from recidia.components.factory import build
-from recidia.components.horizons import AtHorizons
-from recidia.components.predictor import Predictor, raw_columns
+from recidia.arrays import Array
 from recidia.conformance.cohort import FEATURES, HORIZONS, TRAINING_ROWS, Cohort, simulated
 from recidia.conformance.estimators import EstimatorTrial
 from recidia.conformance.trial import TOLERANCE, Checks, Skipped, Trial, require, same
 from recidia.errors import listed
+from recidia.estimators.factory import build
+from recidia.estimators.horizons import AtHorizons
+from recidia.estimators.predictor import Predictor, raw_columns
 from recidia.specs import ModelSpec
 
 _SUMMARY = ["estimate", "sd", "low", "high", "ratio"]

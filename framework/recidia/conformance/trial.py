@@ -7,10 +7,10 @@ from unittest import SkipTest
 
 import numpy as np
 
-from recidia.components.factory import build
-from recidia.components.fitting import fill_for_study
 from recidia.conformance.cohort import HORIZONS, TRAINING_ROWS, Cohort, simulated
 from recidia.errors import RecidiaError, listed
+from recidia.estimators.factory import build
+from recidia.estimators.fitting import fill_for_study
 from recidia.registry import BUILT_IN, default_registry
 from recidia.specs import Spec
 

@@ -1,1 +1,1 @@
-"""From a file to a validated `Dataset`."""
+"""Simulated data."""

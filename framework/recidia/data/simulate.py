@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, ndtr
 
-from recidia.components.arrays import Array
+from recidia.arrays import Array
 
 # Paper 2's Table 1: intercept, NP, NPS, age in decades, victim under 16. Time is in thousands of days.
 INCIDENCE = (0.573, 0.532, 0.167, -0.405, 0.314)

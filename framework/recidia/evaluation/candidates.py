@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from attrs import frozen
 
-from recidia.components.predictor import raw_columns
-from recidia.data.dataset import Dataset
+from recidia.cohort.dataset import Dataset
 from recidia.errors import RecidiaError, listed, suggest
+from recidia.estimators.predictor import raw_columns
 from recidia.evaluation.choices import BASELINE, Choice
 
 PLAIN_ENCODER = "none"

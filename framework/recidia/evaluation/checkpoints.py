@@ -6,7 +6,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from recidia.components.predictor import Predicted
+from recidia.estimators.predictor import Predicted
 from recidia.evaluation.tasks import Done
 from recidia.files import atomic
 

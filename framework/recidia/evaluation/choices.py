@@ -6,11 +6,11 @@ from typing import Any
 from attrs import evolve, frozen
 from sklearn.base import BaseEstimator, clone
 
-from recidia.components.factory import build, check_options
-from recidia.components.horizons import AtHorizons
-from recidia.components.metric import Metric
-from recidia.components.models import SurvivalModel
 from recidia.errors import RecidiaError
+from recidia.estimators.factory import build, check_options
+from recidia.estimators.horizons import AtHorizons
+from recidia.estimators.metric import Metric
+from recidia.estimators.models import SurvivalModel
 from recidia.registry import Registry
 from recidia.specs import OUTCOMES, EncoderSpec, ExplainerSpec, MetricSpec, ModelSpec, Spec, Use
 

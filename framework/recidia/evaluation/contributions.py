@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
-from recidia.components.evidence import Evidence, HeldOut
-from recidia.components.exhibits import Exhibit, Finding, ReportContext
-from recidia.components.predictor import Predictor
 from recidia.errors import RecidiaError, RecidiaWarning, cause_of, listed
+from recidia.estimators.evidence import Evidence, HeldOut
+from recidia.estimators.predictor import Predictor
 from recidia.evaluation.candidates import PLAIN_ENCODER, Candidate
 from recidia.evaluation.choices import Choice, choices_of
 from recidia.evaluation.evaluation import Evaluation
 from recidia.evaluation.tasks import Failed
 from recidia.evaluation.training import Rows
+from recidia.exhibits import Exhibit, Finding, ReportContext
 from recidia.registry import default_registry
 
 Items = list[Exhibit | Finding]

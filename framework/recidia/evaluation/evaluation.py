@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from attrs import define, evolve, field
 
-from recidia.components.arrays import Array
-from recidia.components.predictor import Predicted, Predictor
-from recidia.data.dataset import Dataset
+from recidia.arrays import Array
+from recidia.cohort.dataset import Dataset
 from recidia.errors import RecidiaError, cause_of
+from recidia.estimators.predictor import Predicted, Predictor
 from recidia.evaluation.candidates import Candidate
 from recidia.evaluation.intervals import Bootstrap, Estimate
 from recidia.evaluation.pooled import Pooled

@@ -6,7 +6,7 @@ import numpy as np
 from attrs import frozen
 from scipy.special import ndtr, stdtr, stdtrit
 
-from recidia.components.arrays import Array
+from recidia.arrays import Array
 
 RESAMPLES = 400
 _ENOUGH_PEOPLE = 4_000

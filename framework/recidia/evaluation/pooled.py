@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from attrs import frozen
 
-from recidia.components.arrays import Array
-from recidia.components.predictor import Predicted
+from recidia.arrays import Array
+from recidia.estimators.predictor import Predicted
 from recidia.evaluation.splits import Split
 from recidia.evaluation.tasks import Done
 

@@ -10,9 +10,9 @@ from attrs import frozen
 from joblib import Parallel, delayed, parallel_config
 from joblib.parallel import LokyBackend, get_active_backend
 
-from recidia.components.predictor import Predictor
-from recidia.data.dataset import Dataset
+from recidia.cohort.dataset import Dataset
 from recidia.errors import RecidiaError
+from recidia.estimators.predictor import Predictor
 from recidia.evaluation.candidates import Candidate
 from recidia.evaluation.checkpoints import Checkpoints
 from recidia.evaluation.settings import Settings

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from recidia.components.arrays import Array
-from recidia.components.censoring import NoFollowUpError
-from recidia.components.metric import Metric
-from recidia.components.observed import Observed
-from recidia.components.predictor import Predicted
+from recidia.arrays import Array
+from recidia.estimators.metric import Metric
+from recidia.estimators.predictor import Predicted
 from recidia.evaluation.settings import Settings
+from recidia.observed import Observed
+from recidia.stats.risk_sets import NoFollowUpError
 
 
 class Measure(NamedTuple):

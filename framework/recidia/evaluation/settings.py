@@ -5,9 +5,9 @@ import re
 import numpy as np
 from attrs import frozen
 
-from recidia.components.arrays import Array
-from recidia.components.metric import Metric
+from recidia.arrays import Array
 from recidia.errors import RecidiaError
+from recidia.estimators.metric import Metric
 from recidia.evaluation.choices import Choice
 
 CURVE_POINTS = 24

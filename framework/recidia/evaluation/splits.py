@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from attrs import field, frozen
 
-from recidia.components.arrays import Array
-from recidia.components.folds import stratified_folds, stratified_holdout
-from recidia.components.observed import Observed
-from recidia.data.dates import day_number, read_date
-from recidia.data.settings import levels_of, moment, one_of, optional_name, setting
+from recidia.arrays import Array
+from recidia.cohort.settings import levels_of, moment, one_of, optional_name, setting
 from recidia.errors import RecidiaError, listed, suggest
+from recidia.io.dates import day_number, read_date
+from recidia.observed import Observed
+from recidia.stats.folds import stratified_folds, stratified_holdout
 
 if TYPE_CHECKING:
-    from recidia.data.dataset import Dataset
+    from recidia.cohort.dataset import Dataset
 
 _DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 _SHORTEST_IN_DAYS = 180  # a follow-up with smaller numbers may well be in another unit

@@ -12,9 +12,9 @@ from attrs import frozen
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
-from recidia.components.arrays import Array
-from recidia.components.predictor import Predicted, Predictor
+from recidia.arrays import Array
 from recidia.errors import RecidiaWarning, cause_of
+from recidia.estimators.predictor import Predicted, Predictor
 from recidia.evaluation.candidates import Candidate
 from recidia.evaluation.settings import Settings
 from recidia.evaluation.splits import Split

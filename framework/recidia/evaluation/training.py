@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from recidia.components.arrays import Array
-from recidia.components.fitting import fill_for_study, fit_model, takes
-from recidia.components.folds import stratified_folds
-from recidia.components.horizons import AtHorizons
-from recidia.components.observed import Observed
-from recidia.components.predictor import Predictor, encoder_output, model_input
+from recidia.arrays import Array
 from recidia.errors import RecidiaError
+from recidia.estimators.fitting import fill_for_study, fit_model, takes
+from recidia.estimators.horizons import AtHorizons
+from recidia.estimators.predictor import Predictor, encoder_output, model_input
 from recidia.evaluation.candidates import Candidate
 from recidia.evaluation.choices import Choice
 from recidia.evaluation.scoring import Scorer, ranking_measure
 from recidia.evaluation.settings import Settings
+from recidia.observed import Observed
+from recidia.stats.folds import stratified_folds
 
 Options = Mapping[str, Any]
 

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogFormatter, LogFormatterMathtext
 
-from recidia.components.palette import SERIES
+from recidia.palette import SERIES
 
 _INK, _RULE = "#26282b", "#9a9da1"
 _STYLE: Any = {

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from recidia.components.palette import EVENT, NO_EVENT
+from recidia.palette import EVENT, NO_EVENT
 from recidia.report.marks import each, legend_above, panels, wrapped
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from recidia.audit.cases import at_last_horizon
 from recidia.audit.wording import percent
-from recidia.components.palette import MUTED, SERIES
+from recidia.palette import MUTED, SERIES
 from recidia.report.cells import band_names, p_text
 from recidia.report.marks import (
     GUIDE,

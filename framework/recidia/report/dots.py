@@ -7,7 +7,7 @@ import pandas as pd
 
 from recidia.audit.cases import at_last_horizon
 from recidia.audit.wording import SHARES, heading
-from recidia.components.palette import MUTED
+from recidia.palette import MUTED
 from recidia.report.cells import group_names
 from recidia.report.marks import (
     GUIDE,

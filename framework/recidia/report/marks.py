@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from recidia.components.arrays import Array
-from recidia.components.palette import MUTED, SERIES
+from recidia.arrays import Array
+from recidia.palette import MUTED, SERIES
 
 if TYPE_CHECKING:
     from matplotlib.axis import Axis

@@ -12,9 +12,9 @@ import pandas as pd
 from attrs import evolve
 
 from recidia import __version__
-from recidia.components.design import Design
-from recidia.components.horizons import AtHorizons
 from recidia.errors import RecidiaError, cause_of
+from recidia.estimators.design import Design
+from recidia.estimators.horizons import AtHorizons
 from recidia.registry import BUILT_IN, SCRIPT, Registry, default_registry
 from recidia.specs import Use
 

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from recidia.components.arrays import Array
-from recidia.components.design import column_kind
-from recidia.components.exhibits import Finding
-from recidia.components.inputs import as_numbers
-from recidia.components.levels import MISSING, UNKNOWN, level_codes
+from recidia.arrays import Array
 from recidia.errors import listed
+from recidia.estimators.design import column_kind
+from recidia.estimators.inputs import as_numbers
+from recidia.exhibits import Finding
+from recidia.levels import MISSING, UNKNOWN, level_codes
 
 Profile = dict[str, dict[str, Any]]
 LARGE_SHIFT = 0.25

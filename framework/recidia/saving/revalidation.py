@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from attrs import evolve
 
-from recidia.components.exhibits import Finding
-from recidia.components.inputs import as_horizons
-from recidia.components.predictor import Predicted
 from recidia.errors import RecidiaError, listed
+from recidia.estimators.inputs import as_horizons
+from recidia.estimators.predictor import Predicted
 from recidia.evaluation.candidates import Candidate
 from recidia.evaluation.choices import BASELINE, Choice, choices_of
 from recidia.evaluation.evaluation import Evaluation
 from recidia.evaluation.settings import Threshold
 from recidia.evaluation.splits import Split
 from recidia.evaluation.tasks import Done
+from recidia.exhibits import Finding
 from recidia.experiment import Experiment
 from recidia.registry import default_registry
 from recidia.result import Result

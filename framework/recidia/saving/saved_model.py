@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from attrs import asdict, frozen
 
-from recidia.components.exhibits import Finding
-from recidia.components.factory import build
-from recidia.components.predictor import Predictor
-from recidia.data.schema import Schema
+from recidia.cohort.schema import Schema
 from recidia.errors import RecidiaError, RecidiaWarning
+from recidia.estimators.factory import build
+from recidia.estimators.predictor import Predictor
+from recidia.exhibits import Finding
 from recidia.files import atomic
 from recidia.registry import BUILT_IN, default_registry
 from recidia.saving.archive import read_archive, write_archive

@@ -10,11 +10,6 @@ from recidia_plugins.rising import rising_line
 FOLDS = 5
 
 
-def take(data: Training, rows: Array) -> Training:
-    weight = None if data.weight is None else data.weight[rows]
-    return Training(data.matrix[rows], data.event[rows], data.time, weight, None)
-
-
 def cross_calibrated(
     scores_of: Callable[[Training, Array], Array], data: Training, seed: int | None, typical_slope: float
 ) -> tuple[float, float]:
@@ -22,5 +17,5 @@ def cross_calibrated(
     scores = np.zeros(len(data.event))
     for train, held in stratified_folds(data.event, data.groups, FOLDS, seed or 0):
         if len(held) and 0 < data.event[train].sum() < len(train):
-            scores[held] = scores_of(take(data, train), data.matrix[held])
+            scores[held] = scores_of(data.take(train), data.matrix[held])
     return rising_line(scores, data.event, data.weight, typical_slope)[:2]

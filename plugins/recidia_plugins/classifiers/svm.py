@@ -5,7 +5,7 @@ from attrs import evolve
 from scipy.special import expit
 
 from recidia.api import Array, Classifier, RbfKernel, Training, stratified_holdout
-from recidia_plugins.classifiers.calibration import cross_calibrated, take
+from recidia_plugins.classifiers.calibration import cross_calibrated
 from recidia_plugins.classifiers.distances import by_distances
 from recidia_plugins.classifiers.options import positive, refuse_above, refuse_constant
 from recidia_plugins.classifiers.scaling import centre_and_scale
@@ -54,7 +54,7 @@ class Svm(Classifier):
         self.C_ = positive("C", self.C, default=0.5)
         if rows > HOLDOUT_ROWS and np.bincount(data.event).min() >= HOLDOUT_EVENTS:
             train, held = stratified_holdout(data.event, data.groups, HOLDOUT_SHARE, self.random_state or 0)
-            machine, rest = self._machine(take(data, train)), take(data, held)
+            machine, rest = self._machine(data.take(train)), data.take(held)
             scores = self._scores(rest.matrix, *machine)
             intercept, slope, _ = rising_line(scores, rest.event, rest.weight, _TYPICAL_SLOPE)
         else:

@@ -17,15 +17,6 @@ def recidia_models() -> list[ModelSpec]:
             encoded=False,
         ),
         ModelSpec(
-            name="score",
-            target="recidia_plugins.general.score:Score",
-            summary="An existing instrument's column, recalibrated on the training rows",
-            outcomes=_BOTH,
-            provides=("curves", "instrument"),
-            kit_options={"column": "rating"},
-            encoded=False,
-        ),
-        ModelSpec(
             name="stack",
             target="recidia_plugins.general.stack:Stack",
             summary="A blend of other models, weighted on inner folds",

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from recidia.audit.giveaway import giveaways
-from recidia.components.censoring import at_horizon
 from recidia.data.simulate import conviction_cohort, treatment_cohort
+from recidia.stats.risk_sets import at_horizon
 
 ROWS = 2000
 random = np.random.default_rng(0)

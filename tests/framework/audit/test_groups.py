@@ -11,8 +11,8 @@ from sklearn.linear_model import LogisticRegression
 
 import recidia as rc
 from recidia.audit.performance import of_flags, of_risks
-from recidia.audit.sample import Sample
-from recidia.components.observed import Observed
+from recidia.estimators.sample import Sample
+from recidia.observed import Observed
 from tests.framework.audit.helpers import (
     CUT,
     HORIZON,

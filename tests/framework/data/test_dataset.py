@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from recidia.data import schema as schema_module
-from recidia.data.schema import Schema
+from recidia.cohort import schema as schema_module
+from recidia.cohort.schema import Schema
 from tests.framework.data.helpers import cohort, findings, refused, steps
 from tests.helpers import dataset as simulated
 from tests.helpers import people

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recidia.data.dates import read_dates
+from recidia.io.dates import read_dates
 from tests.framework.data.helpers import refused
 
 FORMS = [

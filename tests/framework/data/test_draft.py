@@ -6,9 +6,9 @@ import pyreadstat
 import pytest
 
 import recidia as rc
-from recidia.data.codes import missing_codes
-from recidia.data.draft import draft_study
-from recidia.data.scales import ordered_by_numbers
+from recidia.cohort.codes import missing_codes
+from recidia.drafting.draft import draft_study
+from recidia.drafting.scales import ordered_by_numbers
 from tests.framework.data.helpers import refused
 from tests.helpers import people
 

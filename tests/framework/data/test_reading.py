@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import recidia as rc
-from recidia.data import delimited, limits
-from recidia.data.reading import read_table
-from recidia.data.settings import Options
+from recidia.cohort.settings import Options
+from recidia.io import delimited, limits
+from recidia.io.reading import read_table
 from tests.framework.data.helpers import refused
 
 SCALE = ["None", "NA", "Often"]

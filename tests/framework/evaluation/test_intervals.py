@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from recidia.components.folds import stratified_folds
 from recidia.evaluation.intervals import Bootstrap, Estimate, holm
+from recidia.stats.folds import stratified_folds
 
 
 def test_the_corrected_interval_follows_its_formula():

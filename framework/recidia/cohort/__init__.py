@@ -1,0 +1,1 @@
+"""Defines a cohort on a typed frame."""

@@ -1,1 +1,0 @@
-"""What encoders, models, metrics and explainers are made of. `recidia.api` exports the public part."""

@@ -1,7 +1,0 @@
-"""The array type used throughout."""
-
-from typing import Any, TypeAlias
-
-from numpy.typing import NDArray
-
-Array: TypeAlias = NDArray[Any]

@@ -1,0 +1,1 @@
+"""Base classes of encoders, models and metrics, and how the engine fits them."""

@@ -1,0 +1,54 @@
+"""The base of built-in encoders and models: a scikit-learn estimator whose fitted state is plain data."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from recidia.errors import RecidiaError
+from recidia.estimators.inputs import aligned, as_frame, without_repeats
+
+
+class Component(BaseEstimator):  # type: ignore[misc]
+    """Keeps what it learns in attributes that end in `_`, and so can be saved as it is.
+
+    Such an attribute may hold None, numbers, text, bytes, NumPy arrays, frames, other registered components,
+    and lists, tuples and dicts of these. Set `holds_rows` if the state holds people's own rows.
+    """
+
+    holds_rows: ClassVar[bool] = False
+
+    def get_state(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name.endswith("_") and name[0] != "_"}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+
+    def remember_columns(self, X: Any) -> pd.DataFrame:
+        """In `fit`: `X` as a frame, its columns noted for `known_columns`."""
+        frame = without_repeats(as_frame(X))
+        if not len(frame):
+            raise RecidiaError("There are no rows to fit on.")
+        self.columns_: list[str] = frame.columns.tolist()
+        self.n_features_in_ = len(self.columns_)
+        self.__dict__.pop("feature_names_in_", None)
+        if isinstance(X, pd.DataFrame):
+            self.feature_names_in_ = np.array(self.columns_, dtype=object)
+        return frame
+
+    def known_columns(self, X: Any) -> pd.DataFrame:
+        """After `fit`: the columns of `X` that were fitted on, in that order."""
+        self.require_fitted()
+        return aligned(X, self.columns_, hasattr(self, "feature_names_in_"), type(self).__name__)
+
+    def require_fitted(self) -> None:
+        if not hasattr(self, "columns_"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call `fit` first.")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        return tags

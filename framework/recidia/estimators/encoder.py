@@ -1,0 +1,51 @@
+"""The base of encoders, and how an encoded frame remembers the user's columns."""
+
+import json
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import TransformerMixin
+
+from recidia.arrays import Array
+from recidia.estimators.component import Component
+
+# Held as JSON text, since pandas deep-copies `attrs` at every step.
+_ORIGINS = "recidia.origins"
+
+
+class Encoder(TransformerMixin, Component):  # type: ignore[misc]
+    """`fit` sets `terms_`, the encoded columns, and `sources_`, the user's column behind each.
+
+    `references_` may name indicator columns that a regression should leave out. `transform` returns
+    `self.encoded_frame(matrix, index)`.
+    """
+
+    terms_: list[str]
+    sources_: list[str]
+
+    def encoded_frame(self, matrix: Array, index: pd.Index) -> pd.DataFrame:
+        frame = pd.DataFrame(matrix, index=index, columns=self.terms_, copy=False)
+        set_origins(frame, self.sources_, getattr(self, "references_", []))
+        return frame
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        self.require_fitted()
+        return np.array(self.terms_, dtype=object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = []  # the output is a frame, whatever the input
+        return tags
+
+
+def set_origins(frame: pd.DataFrame, sources: list[str], references: list[str]) -> None:
+    renamed = {term: source for term, source in zip(frame.columns, sources, strict=True) if term != source}
+    if renamed:
+        frame.attrs[_ORIGINS] = json.dumps([renamed, references])
+
+
+def origins(frame: pd.DataFrame) -> tuple[list[str], list[str]]:
+    """The user's column behind each column of an encoded frame, and its reference indicators."""
+    renamed, references = json.loads(frame.attrs[_ORIGINS]) if _ORIGINS in frame.attrs else ({}, [])
+    return [renamed.get(term, term) for term in frame.columns.tolist()], references

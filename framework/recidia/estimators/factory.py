@@ -1,0 +1,53 @@
+"""Builds components by name."""
+
+from collections.abc import Mapping, Sequence
+from inspect import Parameter, signature
+from typing import Any
+
+from recidia.errors import RecidiaError, suggest
+from recidia.estimators.horizons import AtHorizons
+from recidia.estimators.metric import Metric
+from recidia.registry import default_registry
+from recidia.specs import MetricSpec, Spec
+
+
+def check_options(spec: Spec, options: Mapping[str, Any]) -> None:
+    parameters = signature(spec.load()).parameters
+    if not any(parameter.kind is Parameter.VAR_KEYWORD for parameter in parameters.values()):
+        for option in options.keys() - parameters.keys():
+            raise RecidiaError(
+                f"The {spec.kind} {spec.name!r} has no option {option!r}. {suggest(option, parameters)}"
+            )
+
+
+def build(spec: Spec, options: Mapping[str, Any]) -> Any:
+    check_options(spec, options)
+    return Metric(spec, options) if isinstance(spec, MetricSpec) else spec.load()(**options)
+
+
+def encoder(name: str, **options: Any) -> Any:
+    """An unfitted encoder: a scikit-learn transformer."""
+    return build(default_registry().find("encoder", name).spec, options)
+
+
+def model(name: str, *, horizons: Sequence[float] | None = None, **options: Any) -> Any:
+    """An unfitted model. Given `horizons`, a classifier takes a time-to-event outcome."""
+    spec = default_registry().find("model", name).spec
+    if horizons is None:
+        return build(spec, options)
+    if "survival" not in spec.outcomes:
+        return AtHorizons(build(spec, options), horizons)
+    # A model with whole curves answers for any horizon, so it need not be told.
+    wanted = {"horizons": horizons} if "horizons" in signature(spec.load()).parameters else {}
+    return build(spec, options | wanted)
+
+
+def metric(name: str, **options: Any) -> Metric:
+    """A metric, called as `metric(y, prediction, horizon=...)`."""
+    built: Metric = build(default_registry().find("metric", name).spec, options)
+    return built
+
+
+def explainer(name: str, **options: Any) -> Any:
+    """An explainer, used as `explainer.explain(model, X, background=...)`."""
+    return build(default_registry().find("explainer", name).spec, options)

@@ -1,0 +1,101 @@
+"""Checks on what `fit` and `predict` are given."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_array
+
+from recidia.arrays import Array
+from recidia.errors import RecidiaError, listed
+
+
+def as_frame(X: Any) -> pd.DataFrame:
+    """A frame with text column names. An array's columns are called `x0`, `x1`, …"""
+    if not isinstance(X, pd.DataFrame):
+        values = check_array(X, dtype=None, ensure_all_finite=False)
+        return pd.DataFrame(values, columns=[f"x{i}" for i in range(values.shape[1])], copy=False)
+    if X.columns.inferred_type not in ("string", "empty"):
+        X = X.copy(deep=False)  # `rename` would copy every cell
+        X.columns = [str(name) for name in X.columns]
+    return X
+
+
+def aligned(X: Any, names: list[str], named_in_fit: bool, owner: str) -> pd.DataFrame:
+    """The columns seen in `fit`: by name where both sides have names, else by position."""
+    frame = as_frame(X)
+    if frame.columns.tolist() == names:
+        return frame
+    if isinstance(X, pd.DataFrame) and named_in_fit:
+        if absent := [name for name in names if name not in frame.columns]:
+            raise RecidiaError(f"The data lack the columns {listed(absent)}, which {owner} was fitted on.")
+        return without_repeats(frame[names])
+    if frame.shape[1] != len(names):
+        raise RecidiaError(
+            f"X has {frame.shape[1]} features, but {owner} is expecting {len(names)} features as input."
+        )
+    return frame.set_axis(names, axis=1)
+
+
+def without_repeats(frame: pd.DataFrame) -> pd.DataFrame:
+    if not frame.columns.is_unique:
+        repeated = frame.columns[frame.columns.duplicated()].unique()
+        raise RecidiaError(f"The column names {listed(repeated)} stand more than once. Rename or drop one.")
+    return frame
+
+
+def check_paired(X: Any, y: Any, names: str = "X and y") -> None:
+    """Refuse two inputs whose rows may belong to different people."""
+    if y is None:
+        raise RecidiaError("fit requires y to be passed, but the target y is None.")
+    sizes = [len(part) if hasattr(part, "__len__") else len(np.asarray(part)) for part in (X, y)]
+    if sizes[0] != sizes[1]:
+        raise RecidiaError(f"{names} have inconsistent numbers of samples: {sizes[0]} and {sizes[1]}.")
+    labelled = pd.DataFrame | pd.Series
+    if isinstance(X, labelled) and isinstance(y, labelled) and not X.index.equals(y.index):
+        raise RecidiaError(
+            f"{names} have different indexes, so their rows may belong to different people. "
+            "Align them with `.loc`, or pass `.to_numpy()` if the order is right."
+        )
+
+
+def as_weights(sample_weight: Any, X: Any) -> Array | None:
+    """Weights for the rows of `X`, as floats."""
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, dtype=float)
+    if weights.ndim != 1:
+        raise RecidiaError("sample_weight must hold one number for each row.")
+    check_paired(X, sample_weight, "The rows and sample_weight")
+    if not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
+        raise RecidiaError(
+            "sample_weight must be finite and not negative, with at least one non-zero weight."
+        )
+    return weights
+
+
+def as_numbers(values: pd.Series) -> Array:
+    """A numeric column as floats, with NaN for every kind of missing."""
+    if values.dtype.kind in "biuf":
+        numbers = values.to_numpy(dtype=float, na_value=np.nan)
+    elif values.dtype.kind in "mMc":
+        raise RecidiaError(
+            f"The column {values.name!r} holds {values.dtype} values. Turn it into a plain number, such as an age."
+        )
+    else:
+        cells = values.astype(object)
+        numbers = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+        if unread := [cell for cell in cells[np.isnan(numbers)].dropna().unique() if str(cell).strip()]:
+            raise RecidiaError(
+                f"The numeric column {values.name!r} holds {listed(unread)}. Correct these, or leave them blank."
+            )
+    if np.isinf(numbers).any():
+        raise RecidiaError(f"The column {values.name!r} holds infinity. Correct it, or leave it blank.")
+    return np.asarray(numbers)
+
+
+def as_horizons(horizons: Any) -> Array:
+    times = np.atleast_1d(np.asarray(horizons, dtype=float))
+    if times.ndim != 1 or not len(times) or not (times >= 0).all():
+        raise RecidiaError(f"Horizons must be a list of times of 0 or more, not {horizons!r}.")
+    return times

@@ -1,0 +1,178 @@
+"""A fitted encoder and model as one thing, which takes the user's own columns and checks what it returns."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from recidia.arrays import Array
+from recidia.errors import RecidiaError
+from recidia.estimators.component import Component
+from recidia.estimators.encoder import set_origins
+from recidia.estimators.horizons import AtHorizons
+from recidia.estimators.inputs import aligned, as_horizons
+
+# Boosters' own scikit-learn wrappers refuse these characters in a column's name.
+_PLAIN_PUNCTUATION = str.maketrans(dict(zip('<[]{}":,', "\u2039()()';;", strict=True)))
+_ROUNDING = 1e-6
+
+
+@frozen(eq=False)
+class Predicted:
+    """For each row: `risk` at each horizon (one column for a yes/no outcome), a `score`, and maybe `curves`."""
+
+    risk: Array
+    score: Array
+    curves: Array | None = None
+
+    def take(self, rows: Array) -> "Predicted":
+        return Predicted(
+            self.risk[rows], self.score[rows], None if self.curves is None else self.curves[rows]
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Predicted"]) -> "Predicted":
+        curves = [part.curves for part in parts if part.curves is not None]
+        risk, score = np.concatenate([p.risk for p in parts]), np.concatenate([p.score for p in parts])
+        return cls(risk, score, np.concatenate(curves) if curves else None)
+
+
+@frozen(eq=False)
+class Predictor:
+    """A fitted candidate.
+
+    Parameters
+    ----------
+    encoder, model
+        Both fitted. `encoder` is None for a model that takes no features, or raw ones.
+    features
+        The columns that the encoder takes.
+    horizons
+        Empty for a yes/no outcome.
+    """
+
+    encoder: Any
+    model: Any
+    features: tuple[str, ...]
+    horizons: tuple[float, ...] = ()
+    name: str = "model"
+
+    @property
+    def columns(self) -> list[str]:
+        """Every column that a prediction needs."""
+        return list(dict.fromkeys([*self.features, *raw_columns(self.model)]))
+
+    def encode(self, X: pd.DataFrame) -> pd.DataFrame:
+        """What the encoder makes of `X`. `recidia.api.origins` gives the feature behind each column."""
+        if not self.features:
+            return pd.DataFrame(index=X.index)
+        features = aligned(X, list(self.features), True, self.name)
+        if self.encoder is None:
+            return features
+        return encoder_output(self.encoder, self.encoder.transform(features), features)
+
+    def model_input(self, X: pd.DataFrame, encoded: pd.DataFrame | None = None) -> pd.DataFrame:
+        return model_input(self.model, self.encode(X) if encoded is None else encoded, X)
+
+    def predict_proba(self, X: pd.DataFrame) -> Array:
+        """For a yes/no outcome, as in scikit-learn."""
+        risk = self.risk(X)[:, -1]
+        return np.column_stack([1 - risk, risk])
+
+    def risk(self, X: pd.DataFrame, encoded: pd.DataFrame | None = None) -> Array:
+        """One column for each fitted horizon, or a single one for a yes/no outcome."""
+        return self._risks(self.model_input(X, encoded), self.horizons)
+
+    def predict_risk(self, X: pd.DataFrame, horizons: Any = None) -> Array:
+        """(rows, horizons), at the fitted horizons unless others are given."""
+        return self._risks(self.model_input(X), self.horizons if horizons is None else as_horizons(horizons))
+
+    def predict(self, X: pd.DataFrame) -> Array:
+        """The risk score. For a yes/no outcome that is the risk."""
+        return self.predicted(X).score
+
+    def predicted(
+        self, X: pd.DataFrame, times: Array | None = None, encoded: pd.DataFrame | None = None
+    ) -> Predicted:
+        """Risks and scores and, given `times`, curves."""
+        given = self.model_input(X, encoded)
+        if times is None:
+            risk, curves = self._risks(given, self.horizons), None
+        else:
+            every, position = np.unique(np.concatenate([self.horizons, times]), return_inverse=True)
+            risks = self._risks(given, every)[:, position]
+            risk, curves = (
+                risks[:, : len(self.horizons)].copy(),
+                risks[:, len(self.horizons) :].astype(np.float32),
+            )
+        if not self.horizons or isinstance(self.model, AtHorizons):
+            return Predicted(risk, risk[:, -1], curves)
+        return Predicted(risk, self._checked(self.model.predict(given), (len(X),), "predict"), curves)
+
+    def _risks(self, given: pd.DataFrame, horizons: Any) -> Array:
+        if self.horizons:
+            shape = (len(given), len(horizons))
+            risk = self._checked(self.model.predict_risk(given, list(horizons)), shape, "predict_risk")
+            if (np.diff(risk[:, np.argsort(horizons)], axis=1) < -_ROUNDING).any():
+                raise self._fault("predict_risk", "a risk that falls as the horizon grows")
+        else:
+            risk = self._checked(self.model.predict_proba(given), (len(given), 2), "predict_proba")[:, 1:]
+        if risk.size and (risk.min() < -_ROUNDING or risk.max() > 1 + _ROUNDING):
+            raise self._fault(
+                "its prediction", f"risks from {risk.min():g} to {risk.max():g}, outside 0 to 1"
+            )
+        return np.asarray(np.clip(risk, 0, 1))
+
+    def _checked(self, output: Any, shape: tuple[int, ...], method: str) -> Array:
+        values = np.asarray(output, dtype=float)
+        if values.shape != shape:
+            raise self._fault(method, f"the shape {values.shape} in place of {shape}")
+        if not np.isfinite(values).all():
+            raise self._fault(method, "NaN or infinity")
+        return values
+
+    def _fault(self, method: str, what: str) -> RecidiaError:
+        return RecidiaError(
+            f"The model {self.name!r} returned {what} from {method}. Check it with `recidia plugins check`."
+        )
+
+
+def raw_columns(model: Any) -> list[str]:
+    """The columns that a model asks for beside the features. They bypass the encoder."""
+    asker = model.classifier if isinstance(model, AtHorizons) else model
+    return list(asker.raw_columns()) if hasattr(asker, "raw_columns") else []
+
+
+def encoder_output(encoder: Any, output: Any, X: pd.DataFrame) -> pd.DataFrame:
+    """Any transformer's output as a frame with the rows of `X`."""
+    output = output.toarray() if hasattr(output, "toarray") else output
+    if np.ndim(output) != 2 or len(output) != len(X):
+        raise RecidiaError(
+            f"The encoder {type(encoder).__name__} returned the shape {np.shape(output)} for {len(X)} rows."
+        )
+    if isinstance(encoder, Component) and isinstance(output, pd.DataFrame):
+        return output
+    if isinstance(output, pd.DataFrame):
+        frame = output.rename(columns=str).set_axis(X.index)
+    else:
+        named = hasattr(encoder, "get_feature_names_out")
+        names = encoder.get_feature_names_out() if named else [f"x{i}" for i in range(np.shape(output)[1])]
+        frame = pd.DataFrame(output, index=X.index, columns=[str(name) for name in names])
+    # scikit-learn's transformers start an output's name with its input's.
+    longest_first = sorted(X.columns, key=len, reverse=True)
+    set_origins(frame, [next((c for c in longest_first if term.startswith(c)), term) for term in frame], [])
+    return frame
+
+
+def model_input(model: Any, encoded: pd.DataFrame, X: pd.DataFrame) -> pd.DataFrame:
+    """The encoded frame as this model is given it."""
+    if not isinstance(model.classifier if isinstance(model, AtHorizons) else model, Component):
+        # A copy too, since candidates share the encoding and a stranger's model may write to its input.
+        encoded = encoded.rename(columns=lambda name: name.translate(_PLAIN_PUNCTUATION)).copy()
+    if asked := raw_columns(model):
+        encoded = encoded.copy(deep=False)
+        for name in asked:
+            encoded[name] = X[name]
+    return encoded

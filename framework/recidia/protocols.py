@@ -1,0 +1,63 @@
+"""What a component may offer beyond fitting and predicting. Ask with `has(component, HasSummary)`."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Protocol, TypeGuard, TypeVar
+
+import pandas as pd
+
+from recidia.arrays import Array, Columns
+from recidia.exhibits import Exhibit, Finding, ReportContext
+
+Capability = TypeVar("Capability")
+
+
+def has(component: object, capability: type[Capability]) -> TypeGuard[Capability]:
+    """Whether a component has every method of a protocol. Unlike `isinstance`, it heeds `available_if`."""
+    return all(hasattr(component, method) for method in _methods(capability))
+
+
+@cache
+def _methods(capability: type) -> list[str]:
+    return [name for base in capability.__mro__ for name in vars(base) if not name.startswith("_")]
+
+
+class PredictsWhether(Protocol):
+    def predict_proba(self, X: Columns) -> Array: ...
+
+
+class PredictsWhen(Protocol):
+    def predict(self, X: Columns) -> Array: ...
+    def predict_risk(self, X: Columns, horizons: Sequence[float]) -> Array: ...
+
+
+class Transforms(Protocol):
+    def transform(self, X: Columns) -> pd.DataFrame | Array: ...
+
+
+class HasSummary(Protocol):
+    def summary(self) -> pd.DataFrame: ...
+
+
+class HasIntervals(Protocol):
+    def predict_interval(
+        self, X: Columns, *horizons: Sequence[float], level: float = 0.95
+    ) -> tuple[Array, Array]: ...
+
+
+class Reports(Protocol):
+    def report_items(self, context: ReportContext) -> list[Exhibit | Finding]: ...
+
+
+class AsksForColumns(Protocol):
+    def raw_columns(self) -> list[str]: ...
+
+
+class Configurable(Protocol):
+    def get_params(self, deep: bool = True) -> dict[str, object]: ...
+    def set_params(self, **options: object) -> object: ...
+
+
+class Savable(Configurable, Protocol):
+    def get_state(self) -> dict[str, object]: ...
+    def set_state(self, state: dict[str, object]) -> None: ...
