@@ -15,8 +15,9 @@ from recidia.evaluation.candidates import Candidate, pair_up
 from recidia.evaluation.checkpoints import Checkpoints
 from recidia.evaluation.choices import BASELINE, Choice, choices_of
 from recidia.evaluation.evaluation import Evaluation
+from recidia.evaluation.fits import Refits
 from recidia.evaluation.runner import Progress, Runner
-from recidia.evaluation.settings import Settings, Threshold
+from recidia.evaluation.settings import Settings, Threshold, checked_risk_levels
 from recidia.evaluation.splits import Validation
 from recidia.evaluation.tasks import Done, Failed
 from recidia.provenance import versions
@@ -66,6 +67,9 @@ class Experiment:
     subgroups: list[str] = field(factory=list)
     min_group: int = 10
     title: str = "Recidia study"
+    diagnostics: list[Any] | None = None
+    select: str = "best"
+    risk_levels: int | dict[str, float] | None = None
 
     def run(
         self,
@@ -103,14 +107,12 @@ class Experiment:
         runner = Runner(self.data, self.validation, splits, settings, from_scripts, jobs)
         checkpoints = Checkpoints(Path(resume), self.fingerprint(registry)) if resume else None
         results = runner.cross_validate(ready, checkpoints, progress) | results
-        evaluation = Evaluation(
-            self.data, settings, splits, self.validation.describe(self.data), results, runner
-        )
+        evaluation = Evaluation(self.data, settings, splits, self.validation.describe(self.data), results)
         if evaluation.baseline in evaluation.failed:
             raise RecidiaError(
                 f"Not even the baseline could be fitted: {evaluation.failed[evaluation.baseline]}"
             )
-        return Result(evaluation)
+        return Result(evaluation, Refits(runner))
 
     def fingerprint(self, registry: Registry | None = None) -> str:
         """Changes with the data, the software, and any setting that a task's result depends on."""
@@ -166,6 +168,10 @@ class Experiment:
             min_group=int(self.min_group),
             seed=int(self.seed),
             title=self.title,
+            diagnostics=tuple(self._choices("diagnostic", self.diagnostics, registry)),
+            select=self.select,
+            risk_levels=checked_risk_levels(self.risk_levels),
+            offered_diagnostics=tuple(e.spec for e in registry.entries if e.spec.kind == "diagnostic"),
         )
 
     def _choices(self, kind: str, given: Any, registry: Registry, always: Sequence[str] = ()) -> list[Choice]:

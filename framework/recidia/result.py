@@ -18,6 +18,7 @@ from recidia.estimators.predictor import Predictor
 from recidia.evaluation import frames
 from recidia.evaluation.candidates import Candidate
 from recidia.evaluation.evaluation import Evaluation
+from recidia.evaluation.fits import Fits
 from recidia.exhibits import Finding
 from recidia.report.layouts import LAYOUTS
 from recidia.report.page import summary, write_report
@@ -37,8 +38,8 @@ class Result:
     Frames list the best candidate first, and `horizon` is NaN where it does not apply. `notes` join the findings.
     """
 
-    def __init__(self, evaluation: Evaluation, notes: Iterable[Finding] = ()) -> None:
-        self.evaluation, self.notes = evaluation, tuple(notes)
+    def __init__(self, evaluation: Evaluation, fits: Fits, notes: Iterable[Finding] = ()) -> None:
+        self.evaluation, self.fits, self.notes = evaluation, fits, tuple(notes)
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
@@ -134,7 +135,7 @@ class Result:
     @cached_property
     def cases(self) -> Cases:
         """What the audit works from."""
-        return Cases(self.evaluation)
+        return Cases(self.evaluation, self.fits)
 
     @cached_property
     def contributed(self) -> dict[str, Contributed]:
@@ -161,7 +162,7 @@ class Result:
 
     def fitted(self, model: str | None = None, encoder: str | None = None) -> Predictor:
         """The best candidate with this model and encoder, refitted. See its `.model` and `.encoder`."""
-        return self.evaluation.predictor(self._candidate(model, encoder))
+        return self.fits.predictor(self._candidate(model, encoder))
 
     def save(
         self,
@@ -176,7 +177,9 @@ class Result:
         """
         from recidia.saving.final_model import final_model
 
-        return final_model(self.evaluation, self._candidate(model, encoder), keep_rows).save(path, keep_rows)
+        return final_model(self.evaluation, self.fits, self._candidate(model, encoder), keep_rows).save(
+            path, keep_rows
+        )
 
     def _candidate(self, model: str | None, encoder: str | None) -> Candidate:
         for candidate in self.evaluation.ranked:

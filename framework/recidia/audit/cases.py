@@ -12,6 +12,7 @@ from recidia.errors import cause_of
 from recidia.estimators.sample import Sample
 from recidia.evaluation.candidates import Candidate
 from recidia.evaluation.evaluation import Evaluation
+from recidia.evaluation.fits import Fits
 from recidia.evaluation.scoring import Measure, ranking_measure
 from recidia.observed import Observed
 
@@ -25,7 +26,8 @@ class Cases:
     `failed` says why an optional diagnostic is missing, by its name.
     """
 
-    def __init__(self, evaluation: Evaluation) -> None:
+    def __init__(self, evaluation: Evaluation, fits: Fits) -> None:
+        self.fits = fits
         self.evaluation, self.data, self.settings = evaluation, evaluation.data, evaluation.settings
         self.horizon = self.settings.risk_horizons[-1]
         self.rows = np.concatenate([split.test for split in evaluation.splits])

@@ -25,7 +25,7 @@ class Contributed:
 @remembered
 def contributions(cases: Cases) -> list[Contribution]:
     """Explainers first. An exhibit that cannot be made safe becomes a finding."""
-    every = [*from_explainers(cases.evaluation), *from_components(cases.evaluation)]
+    every = [*from_explainers(cases.evaluation, cases.fits), *from_components(cases.evaluation, cases.fits)]
     return [evolve(c, items=[_safe(item, c, cases.settings.min_group) for item in c.items]) for c in every]
 
 

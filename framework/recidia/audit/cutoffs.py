@@ -17,7 +17,7 @@ CELLS = ["true_positives", "false_positives", "false_negatives", "true_negatives
 
 
 def _scores(cases: Cases, candidate: Candidate) -> Array:
-    predictor = cases.evaluation.predictor(candidate)
+    predictor = cases.fits.predictor(candidate)
     given = predictor.model_input(cases.data.columns(predictor.columns).take(cases.tested))
     return np.asarray(predictor.model.instrument(given), dtype=float)
 
@@ -32,7 +32,7 @@ def _flagged(cases: Cases) -> Iterator[tuple[list[object], Array, Array, Sample]
     for candidate in cases.instruments:
         scores = _scores(cases, candidate)
         rows, scores = cases.tested[~np.isnan(scores)], scores[~np.isnan(scores)]
-        for label, cutoff in cases.evaluation.predictor(candidate).model.instrument_cutoffs().items():
+        for label, cutoff in cases.fits.predictor(candidate).model.instrument_cutoffs().items():
             for horizon in cases.settings.risk_horizons:
                 for column, group, members in cases.groups(rows, everyone=True):
                     keys = [candidate.label, label, column, group, as_number(horizon)]

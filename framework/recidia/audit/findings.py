@@ -162,7 +162,7 @@ def _calibration(cases: Cases) -> Iterator[Finding]:
 
 def _few_events(cases: Cases) -> Iterator[Finding]:
     candidate = cases.evaluation.best_with_features
-    if candidate is None or cases.evaluation.runner is None:
+    if candidate is None or cases.evaluation.external:
         return
     X, observed = cases.data.X[list(candidate.features)], cases.evaluation.splits[0].train_observed
     terms = sum(1 if getattr(v.dtype, "ordered", True) else len(v.cat.categories) - 1 for _, v in X.items())
@@ -196,7 +196,7 @@ def _overfitting(cases: Cases) -> Iterator[Finding]:
 
 
 def _unseen_levels(cases: Cases) -> Iterator[Finding]:
-    if cases.evaluation.runner is None:
+    if cases.evaluation.external:
         return
     for name, values in cases.data.X.items():
         if not getattr(values.dtype, "ordered", True):

@@ -26,9 +26,9 @@ def _estimates(cases: Cases, evaluation: Evaluation, candidate: Candidate) -> Es
 
 def _variants(cases: Cases, features: Mapping[str, Sequence[str]]) -> dict[str, Estimates]:
     candidate = cases.evaluation.best_with_features
-    if candidate is None or cases.evaluation.runner is None or not features or cases.too_few:
+    if candidate is None or cases.evaluation.external or not features or cases.too_few:
         return {}
-    variants = cases.evaluation.variants(candidate, features)
+    variants = cases.fits.variants(cases.evaluation, candidate, features)
     for variant, cause in variants.failed.items():
         raise RecidiaError(f"{candidate.label} failed on {variant.model.label}: {cause}")
     metrics = tuple(measure.metric for measure in cases.headline)

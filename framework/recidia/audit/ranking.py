@@ -138,7 +138,7 @@ def windows(cases: Cases) -> pd.DataFrame:
 @remembered
 def train_test(cases: Cases) -> pd.DataFrame:
     """How well people are told apart in training and in testing: the mean and percentiles of the splits."""
-    if cases.evaluation.runner is None:
+    if cases.evaluation.external:
         return pd.DataFrame()
     measure = cases.measure("concordance") or cases.measure("auc") or cases.headline[0]
     parts = [

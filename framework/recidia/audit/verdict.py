@@ -54,7 +54,7 @@ def _standing(cases: Cases) -> Iterator[str]:
         return
     table, models = ranking.ranking(cases), len(cases.evaluation.ranked) - 1
     own = table[table["candidate"] == leader.label].set_index("metric")
-    if cases.evaluation.runner is None:
+    if cases.evaluation.external:
         who = f"The saved model, {leader.label},"
     elif models > 1:
         who = f"The best of {models} models, {cases.called(leader.label)},"

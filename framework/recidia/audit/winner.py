@@ -22,7 +22,7 @@ def winner(cases: Cases) -> pd.DataFrame:
     """The best candidate's figure as ranked, and corrected."""
     evaluation, measure = cases.evaluation, cases.headline[0]
     best = evaluation.estimates[evaluation.best, measure]
-    if evaluation.runner is None or len(evaluation.ranked) < 2 or pd.isna(ranking(cases)["estimate"].iloc[0]):
+    if evaluation.external or len(evaluation.ranked) < 2 or pd.isna(ranking(cases)["estimate"].iloc[0]):
         return pd.DataFrame()
     behind = {c: evaluation.estimates[c, measure] - best for c in evaluation.ranked[1:]}
     rivals = [c for c, gap in behind.items() if not np.isnan(gap.value) and not gap.p_value() < _HOPELESS]

@@ -105,7 +105,7 @@ def _save_best(result: Result, path: Path, keep_rows: bool) -> dict[str, Any]:
     passed_over: dict[str, str] = {}
     for candidate in result.evaluation.ranked:
         try:
-            final_model(result.evaluation, candidate, keep_rows).save(path, keep_rows)
+            final_model(result.evaluation, result.fits, candidate, keep_rows).save(path, keep_rows)
         except RecidiaError as error:
             passed_over[candidate.label] = str(error)
             say(f"Not saving {candidate.label}: {error}", "yellow")

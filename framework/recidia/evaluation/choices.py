@@ -12,7 +12,16 @@ from recidia.estimators.horizons import AtHorizons
 from recidia.estimators.metric import Metric
 from recidia.estimators.models import SurvivalModel
 from recidia.registry import Registry
-from recidia.specs import OUTCOMES, EncoderSpec, ExplainerSpec, MetricSpec, ModelSpec, Spec, Use
+from recidia.specs import (
+    OUTCOMES,
+    DiagnosticSpec,
+    EncoderSpec,
+    ExplainerSpec,
+    MetricSpec,
+    ModelSpec,
+    Spec,
+    Use,
+)
 
 BASELINE = "baseline"
 
@@ -65,6 +74,9 @@ def _of_object(kind: str, given: Any, registry: Registry) -> Choice:
         return Choice(use.label, given.spec, use)
     if isinstance(given, Spec):
         return Choice(given.name, given, Use(given.name))
+    if kind == "diagnostic" and callable(given):
+        spec = DiagnosticSpec(given.__name__.strip("<>"), given, given.__name__)
+        return Choice(spec.name, spec, Use(spec.name))
     if kind == "metric" and callable(given):
         raise RecidiaError(
             f"The metric {given!r} does not say which way is better. "

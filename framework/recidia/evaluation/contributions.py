@@ -15,8 +15,7 @@ from recidia.estimators.predictor import Predictor
 from recidia.evaluation.candidates import PLAIN_ENCODER, Candidate
 from recidia.evaluation.choices import Choice, choices_of
 from recidia.evaluation.evaluation import Evaluation
-from recidia.evaluation.tasks import Failed
-from recidia.evaluation.training import Rows
+from recidia.evaluation.fits import Fits
 from recidia.exhibits import Exhibit, Finding, ReportContext
 from recidia.registry import default_registry
 
@@ -54,19 +53,19 @@ def _contribution(source: Choice, candidate: Candidate, make: Callable[[], Items
     )
 
 
-def from_components(evaluation: Evaluation) -> list[Contribution]:
+def from_components(evaluation: Evaluation, fits: Fits) -> list[Contribution]:
     """Each encoder and model that has `report_items`, refitted within its best candidate."""
     best: dict[str, tuple[Choice, Candidate]] = {}
     for candidate in evaluation.ranked:
-        if evaluation.runner or candidate in evaluation.refitted:
+        if candidate in fits:
             for choice in (candidate.model, candidate.encoder):
                 if choice is not None and hasattr(choice.build(), "report_items"):
                     best.setdefault(f"{choice.spec.kind} {choice.label}", (choice, candidate))
-    evaluation.refit(*dict.fromkeys(candidate for _, candidate in best.values()))
+    fits.prepare(*dict.fromkeys(candidate for _, candidate in best.values()))
 
     def items(choice: Choice, candidate: Candidate) -> Items:
-        predictor, settings = evaluation.predictor(candidate), evaluation.settings
-        rows = evaluation.final_rows(predictor.columns)
+        predictor, settings = fits.predictor(candidate), evaluation.settings
+        rows = fits.rows(predictor.columns)
         if choice is candidate.model:
             component, X = predictor.model, predictor.model_input(rows.frame)
         else:
@@ -78,7 +77,7 @@ def from_components(evaluation: Evaluation) -> list[Contribution]:
     return [_contribution(*pair, partial(items, *pair)) for pair in best.values()]
 
 
-def from_explainers(evaluation: Evaluation) -> list[Contribution]:
+def from_explainers(evaluation: Evaluation, fits: Fits) -> list[Contribution]:
     """Each explainer, on the best candidate that uses features and provides what the explainer needs."""
     contributions = []
     for explainer in evaluation.settings.explainers:
@@ -86,13 +85,15 @@ def from_explainers(evaluation: Evaluation) -> list[Contribution]:
         suited = (c for c in evaluation.ranked if c.features and needs <= set(c.model.spec.provides))
         if candidate := next(suited, None):
             contributions.append(
-                _contribution(explainer, candidate, partial(_explained, evaluation, explainer, candidate))
+                _contribution(
+                    explainer, candidate, partial(_explained, evaluation, fits, explainer, candidate)
+                )
             )
     return contributions
 
 
-def _explained(evaluation: Evaluation, choice: Choice, candidate: Candidate) -> Items:
-    explainer, evidence = choice.build(), evidence_of(evaluation, candidate)
+def _explained(evaluation: Evaluation, fits: Fits, choice: Choice, candidate: Candidate) -> Items:
+    explainer, evidence = choice.build(), evidence_of(evaluation, fits, candidate)
     if hasattr(explainer, "report_items"):
         return list(explainer.report_items(evidence))
     shuffled = evidence.X.sample(min(len(evidence.X), _EXPLAINED_ROWS), random_state=evidence.seed)
@@ -111,30 +112,21 @@ def _summarised(explanation: Any, X: pd.DataFrame) -> pd.DataFrame:
     raise RecidiaError(f"Its result has the shape ({listed(values.shape)}). Give it a `report_items` method.")
 
 
-def evidence_of(evaluation: Evaluation, candidate: Candidate) -> Evidence:
-    predictor, runner, data = evaluation.predictor(candidate), evaluation.runner, evaluation.data
-    rows = evaluation.final_rows(predictor.columns)
+def evidence_of(evaluation: Evaluation, fits: Fits, candidate: Candidate) -> Evidence:
+    predictor = fits.predictor(candidate)
+    rows = fits.rows(predictor.columns)
 
     def unencoded() -> Predictor | None:
-        if runner is None or candidate.key[0] == PLAIN_ENCODER:
+        if evaluation.external or candidate.key[0] == PLAIN_ENCODER:
             return None
         twin = next((c for c in evaluation.done if c.key == (PLAIN_ENCODER, candidate.model.label)), None)
         if twin is None and len(rows.frame) > _MOST_ROWS_FOR_TWIN:
             return None
         (plain,) = choices_of("encoder", [PLAIN_ENCODER], default_registry())
-        return evaluation.predictor(twin or evolve(candidate, encoder=plain))
+        return fits.predictor(twin or evolve(candidate, encoder=plain))
 
     def held_out() -> Iterator[HeldOut]:
-        every = Rows(data.columns(predictor.columns), data.observed, data.persons)
-        seen = np.zeros(len(every.observed), dtype=bool)
-        for number, split in enumerate(evaluation.splits):
-            if split.repeat > 0 and seen[split.test].any():
-                return  # a person counts once
-            seen[split.test] = True
-            fitted = runner.fit([candidate], number)[0] if runner else predictor
-            if isinstance(fitted, Failed):
-                raise RecidiaError(fitted.cause)
-            test = every.take(split.test)
+        for fitted, test in fits.held_out(candidate):
             yield HeldOut(fitted, test.frame, test.observed, test.persons)
 
     settings = evaluation.settings

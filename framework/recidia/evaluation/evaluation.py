@@ -4,29 +4,28 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
-from attrs import define, evolve, field
+from attrs import define
 
 from recidia.arrays import Array
 from recidia.cohort.dataset import Dataset
-from recidia.errors import RecidiaError, cause_of
-from recidia.estimators.predictor import Predicted, Predictor
+from recidia.errors import cause_of
+from recidia.estimators.predictor import Predicted
 from recidia.evaluation.candidates import Candidate
 from recidia.evaluation.intervals import Bootstrap, Estimate
 from recidia.evaluation.pooled import Pooled
-from recidia.evaluation.runner import Runner
 from recidia.evaluation.scoring import Measure, Scorer, measures_of, ranking_measure
 from recidia.evaluation.settings import Settings
 from recidia.evaluation.splits import Split
 from recidia.evaluation.tasks import Done, Failed, scored_training_rows
-from recidia.evaluation.training import Rows
+from recidia.exhibits import Finding
 
 
 @define(slots=False, eq=False)
 class Evaluation:
     """Figures are computed when first asked for.
 
-    `design` says in words how the rows were split. `runner` is None when a saved model is validated on a later
-    cohort: there is then one split with no training rows, and nothing can be fitted.
+    `design` says in words how the rows were split. `external` marks a saved model on a later cohort, which is one
+    split with no training rows.
     """
 
     data: Dataset
@@ -34,8 +33,16 @@ class Evaluation:
     splits: Sequence[Split]
     design: str
     results: Mapping[Candidate, list[Done] | Failed]
-    runner: Runner | None = None
-    refitted: dict[Candidate, Predictor | Failed] = field(factory=dict)
+    external: bool = False
+
+    @property
+    def selected(self) -> Candidate:
+        """The candidate that is audited, explained and saved."""
+        return self.best
+
+    @property
+    def findings(self) -> list[Finding]:
+        return []
 
     @cached_property
     def done(self) -> dict[Candidate, list[Done]]:
@@ -74,39 +81,6 @@ class Evaluation:
     def pooled(self, candidate: Candidate) -> Pooled:
         return Pooled.of(self.splits, self.done[candidate])
 
-    def refit(self, *candidates: Candidate) -> list[Predictor | Failed]:
-        """Fit on all rows that the final model may use, each candidate at most once."""
-        if new := [candidate for candidate in candidates if candidate not in self.refitted]:
-            self.refitted.update(zip(new, self._runner().fit(new), strict=True))
-        return [self.refitted[candidate] for candidate in candidates]
-
-    def predictor(self, candidate: Candidate) -> Predictor:
-        (fitted,) = self.refit(candidate)
-        if isinstance(fitted, Failed):
-            raise RecidiaError(f"{candidate.label} could not be fitted on all rows: {fitted.cause}")
-        return fitted
-
-    def final_rows(self, columns: Sequence[str]) -> Rows:
-        """The rows that a refitted candidate has seen or, for a saved model, the cohort."""
-        every = Rows(self.data.columns(list(columns)), self.data.observed, self.data.persons)
-        return every.take(*self.runner.validation.refit(self.data)) if self.runner else every
-
-    def variants(self, candidate: Candidate, features: Mapping[str, Sequence[str]]) -> "Evaluation":
-        """Cross-validate a candidate on other columns, on the same splits. Each key labels a variant's model."""
-        others = [
-            evolve(candidate, model=evolve(candidate.model, label=label), features=tuple(columns))
-            for label, columns in features.items()
-        ]
-        new = [other for other in others if set(other.features) != set(candidate.features)]
-        fresh = self._runner().cross_validate(new)
-        results = {other: fresh.get(other, self.results[candidate]) for other in others}
-        return evolve(self, results=results, refitted={})
-
-    def _runner(self) -> Runner:
-        if self.runner is None:
-            raise RecidiaError("A saved model is validated as it is. To fit anything, run a study.")
-        return self.runner
-
     @cached_property
     def test_values(self) -> dict[Candidate, Array]:
         """(splits, measures) for each candidate."""
@@ -115,7 +89,7 @@ class Evaluation:
 
     @cached_property
     def train_values(self) -> dict[Candidate, Array]:
-        if self.runner is None:
+        if self.external:
             return {}
         scorers = [Scorer(s.train_observed.take(scored_training_rows(s)), self.settings) for s in self.splits]
         return self._values(scorers, "train")

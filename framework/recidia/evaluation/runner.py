@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from uuid import uuid4
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 from joblib import Parallel, delayed, parallel_config
 from joblib.parallel import LokyBackend, get_active_backend
 
@@ -87,7 +87,10 @@ class Runner:
         columns = list(dict.fromkeys(name for candidate in candidates for name in candidate.columns()))
         frame = self.data.X if set(columns) <= set(self.data.X.columns) else self.data.columns(columns)
         return Work(
-            uuid4().hex, Rows(frame, self.data.observed, self.data.persons), self.settings, self.script_specs
+            uuid4().hex,
+            Rows(frame, evolve(self.data.observed, person=self.data.persons)),
+            self.settings,
+            self.script_specs,
         )
 
     def _map(self, function: Callable[[Task], T], tasks: Iterable[Task], jobs: int | None) -> Iterator[T]:

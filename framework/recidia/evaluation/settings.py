@@ -1,6 +1,7 @@
 """An experiment's options, resolved."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
 from attrs import frozen
@@ -8,9 +9,12 @@ from attrs import frozen
 from recidia.arrays import Array
 from recidia.errors import RecidiaError
 from recidia.estimators.metric import Metric
+from recidia.estimators.options import number_option, whole_option
 from recidia.evaluation.choices import Choice
+from recidia.specs import Spec
 
 CURVE_POINTS = 24
+MOST_RISK_LEVELS = 10
 # So that rounding cannot decide whether a risk equal to the base rate is flagged.
 _HAIR = 1e-12
 
@@ -49,6 +53,25 @@ class Threshold:
         return "a risk at or above the rate in the training rows"
 
 
+def checked_risk_levels(setting: object) -> int | dict[str, float] | None:
+    """A number of levels to propose, or each level's lowest risk."""
+    if not isinstance(setting, Mapping):
+        return None if setting is None else whole_option("risk_levels", setting, 2, MOST_RISK_LEVELS)
+    cuts = {str(name): number_option(f"risk_levels.{name}", cut) for name, cut in setting.items()}
+    lowest = list(cuts.values())
+    if max(lowest, default=0) > 1:
+        raise RecidiaError(
+            f"The study's `risk_levels` are risks from 0 to 1, and {max(lowest):g} is not. Write 0.2 for 20%. "
+            "For an instrument's raw scores, give `risk_levels` to that model."
+        )
+    if len(lowest) < 2 or lowest[0] or (np.diff(lowest) <= 0).any():
+        raise RecidiaError(
+            "`risk_levels` must give each level's lowest risk, start at 0 and rise, as in "
+            "{ Low = 0, Medium = 0.2, High = 0.5 }."
+        )
+    return cuts
+
+
 @frozen(eq=False)
 class Settings:
     """`horizons` is empty for a yes/no outcome. `rank_by` is one of `metrics`, read at the last horizon."""
@@ -62,6 +85,10 @@ class Settings:
     min_group: int
     seed: int
     title: str
+    diagnostics: tuple[Choice, ...]
+    select: str
+    risk_levels: int | dict[str, float] | None
+    offered_diagnostics: tuple[Spec, ...]
 
     @property
     def risk_horizons(self) -> tuple[float | None, ...]:

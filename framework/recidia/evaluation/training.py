@@ -1,14 +1,15 @@
 """Fits a candidate on training rows: the encoder, the model, and the search of their grids."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from recidia.arrays import Array
+from recidia.cohort.dataset import Dataset
 from recidia.errors import RecidiaError
 from recidia.estimators.fitting import fill_for_study, fit_model, takes
 from recidia.estimators.horizons import AtHorizons
@@ -25,17 +26,24 @@ Options = Mapping[str, Any]
 
 @frozen(eq=False)
 class Rows:
-    """Cases: their columns, their outcomes, and which of them are one person."""
+    """Cases: their columns and their outcomes."""
 
     frame: pd.DataFrame
     observed: Observed
-    persons: Array | None
+
+    @classmethod
+    def of(cls, data: Dataset, columns: Sequence[str]) -> "Rows":
+        return cls(data.columns(list(columns)), evolve(data.observed, person=data.persons))
+
+    @property
+    def persons(self) -> Array | None:
+        return self.observed.person
 
     def take(self, rows: Array, observed: Observed | None = None) -> "Rows":
         frame = self.frame.take(rows)
         frame.index = pd.RangeIndex(len(rows))
-        persons = None if self.persons is None else self.persons[rows]
-        return Rows(frame, self.observed.take(rows) if observed is None else observed, persons)
+        taken = self.observed.take(rows)
+        return Rows(frame, taken if observed is None else evolve(observed, person=taken.person))
 
     def base_rates(self, settings: Settings) -> Array:
         return np.array([self.observed.rate(horizon) for horizon in settings.risk_horizons])

@@ -7,6 +7,7 @@ from attrs import asdict
 from recidia.evaluation import frames
 from recidia.evaluation.candidates import Candidate
 from recidia.evaluation.evaluation import Evaluation
+from recidia.evaluation.fits import Fits
 from recidia.provenance import versions
 from recidia.registry import default_registry
 from recidia.saving.archive import write_archive
@@ -16,13 +17,13 @@ from recidia.saving.saved_model import SavedModel
 _ROWS_FOR_THRESHOLD = 20_000
 
 
-def final_model(evaluation: Evaluation, candidate: Candidate, keep_rows: bool) -> SavedModel:
+def final_model(evaluation: Evaluation, fits: Fits, candidate: Candidate, keep_rows: bool) -> SavedModel:
     # Trying the unfitted parts first spares the refit of a model that would be refused.
     write_archive(
         BytesIO(), [choice.build() for choice in (candidate.encoder, candidate.model) if choice], keep_rows
     )
-    predictor, settings, data = evaluation.predictor(candidate), evaluation.settings, evaluation.data
-    rows = evaluation.final_rows(predictor.columns)
+    predictor, settings, data = fits.predictor(candidate), evaluation.settings, evaluation.data
+    rows = fits.rows(predictor.columns)
     base_rates = rows.base_rates(settings)
     sample = rows.frame.sample(min(len(rows.frame), _ROWS_FOR_THRESHOLD), random_state=settings.seed)
     metrics = frames.metrics(evaluation)

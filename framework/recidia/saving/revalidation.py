@@ -12,6 +12,7 @@ from recidia.estimators.predictor import Predicted
 from recidia.evaluation.candidates import Candidate
 from recidia.evaluation.choices import BASELINE, Choice, choices_of
 from recidia.evaluation.evaluation import Evaluation
+from recidia.evaluation.fits import Fits
 from recidia.evaluation.settings import Threshold
 from recidia.evaluation.splits import Split
 from recidia.evaluation.tasks import Done
@@ -76,4 +77,8 @@ def revalidate(saved: SavedModel, source: Source, horizons: Sequence[float] | No
     if cohort_hash(X, data.observed.event) == record["cohort_hash"]:
         text = "These are the data of the model's own study, so the figures flatter it. Validate on other people."
         notes.insert(0, Finding("serious", "training_data", text))
-    return Result(Evaluation(data, settings, [split], design, results, None, {model: predictor}), notes)
+    return Result(
+        Evaluation(data, settings, [split], design, results, external=True),
+        Fits(data, {model: predictor}),
+        notes,
+    )

@@ -16,7 +16,8 @@ from tests.helpers import dataset, experiment, people
 
 
 def items(data=None, explainers=None, **options):
-    found = from_explainers(experiment(data, explainers=explainers, **options).run().evaluation)
+    result = experiment(data, explainers=explainers, **options).run()
+    found = from_explainers(result.evaluation, result.fits)
     return {
         item.name if isinstance(item, Exhibit) else item.code: item for part in found for item in part.items
     }
@@ -92,7 +93,7 @@ def test_a_model_that_memorises_noise_shows_no_importance():
 
 def test_only_the_splits_that_are_needed_are_fitted():
     result = experiment(dataset(people(3000)), validation=rc.Validation(folds=5)).run()
-    evidence, drawn = evidence_of(result.evaluation, result.evaluation.best), []
+    evidence, drawn = evidence_of(result.evaluation, result.fits, result.evaluation.best), []
     counted = evolve(evidence, held_out=lambda: (drawn.append(s) or s for s in evidence.held_out()))
     rc.explainer("permutation").report_items(counted)
     assert len(drawn) == 1

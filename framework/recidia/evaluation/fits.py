@@ -1,0 +1,93 @@
+"""The fitted candidates behind a result: a saved model as it is, or a study's, refitted when asked for."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from attrs import evolve
+
+from recidia.cohort.dataset import Dataset
+from recidia.errors import RecidiaError
+from recidia.estimators.predictor import Predictor
+from recidia.evaluation.candidates import Candidate
+from recidia.evaluation.evaluation import Evaluation
+from recidia.evaluation.runner import Runner
+from recidia.evaluation.tasks import Failed
+from recidia.evaluation.training import Rows
+
+_AS_IT_IS = "A saved model is validated as it is. To fit anything, run a study."
+
+
+class Fits:
+    """Candidates that were fitted elsewhere, on other people."""
+
+    def __init__(self, data: Dataset, fitted: Mapping[Candidate, Predictor]) -> None:
+        self.data = data
+        self._fitted: dict[Candidate, Predictor | Failed] = dict(fitted)
+
+    def __contains__(self, candidate: Candidate) -> bool:
+        return candidate in self._fitted
+
+    def prepare(self, *candidates: Candidate) -> None:
+        """Say which candidates will be asked for, so that they can be fitted side by side."""
+
+    def predictor(self, candidate: Candidate) -> Predictor:
+        """The candidate, fitted on all rows that the final model may use."""
+        self.prepare(candidate)
+        return _succeeded(self._fitted.get(candidate, Failed(_AS_IT_IS)), candidate)
+
+    def rows(self, columns: Sequence[str]) -> Rows:
+        """The rows that a refitted candidate has seen or, for a saved model, the cohort."""
+        return Rows.of(self.data, columns)
+
+    def held_out(self, candidate: Candidate) -> Iterator[tuple[Predictor, Rows]]:
+        """The candidate with rows that it has not seen, split by split. A person comes once."""
+        predictor = self.predictor(candidate)
+        yield predictor, Rows.of(self.data, predictor.columns)
+
+    def variants(
+        self, evaluation: Evaluation, candidate: Candidate, features: Mapping[str, Sequence[str]]
+    ) -> Evaluation:
+        """Cross-validate a candidate on other columns, on the same splits. Each key labels a variant's model."""
+        raise RecidiaError(_AS_IT_IS)
+
+
+class Refits(Fits):
+    """A study's candidates. Each is fitted at most once."""
+
+    def __init__(self, runner: Runner) -> None:
+        super().__init__(runner.data, {})
+        self._runner = runner
+
+    def __contains__(self, candidate: Candidate) -> bool:
+        return True
+
+    def prepare(self, *candidates: Candidate) -> None:
+        if new := [candidate for candidate in candidates if candidate not in self._fitted]:
+            self._fitted.update(zip(new, self._runner.fit(new), strict=True))
+
+    def rows(self, columns: Sequence[str]) -> Rows:
+        return super().rows(columns).take(*self._runner.validation.refit(self.data))
+
+    def held_out(self, candidate: Candidate) -> Iterator[tuple[Predictor, Rows]]:
+        every, seen = Rows.of(self.data, candidate.columns()), np.zeros(len(self.data), dtype=bool)
+        for number, split in enumerate(self._runner.splits):
+            if split.repeat > 0 and seen[split.test].any():
+                return
+            seen[split.test] = True
+            yield _succeeded(self._runner.fit([candidate], number)[0], candidate), every.take(split.test)
+
+    def variants(
+        self, evaluation: Evaluation, candidate: Candidate, features: Mapping[str, Sequence[str]]
+    ) -> Evaluation:
+        others = [
+            evolve(candidate, model=evolve(candidate.model, label=label), features=tuple(columns))
+            for label, columns in features.items()
+        ]
+        fresh = self._runner.cross_validate([c for c in others if set(c.features) != set(candidate.features)])
+        return evolve(evaluation, results={c: fresh.get(c, evaluation.results[candidate]) for c in others})
+
+
+def _succeeded(fitted: Predictor | Failed, candidate: Candidate) -> Predictor:
+    if isinstance(fitted, Failed):
+        raise RecidiaError(f"{candidate.label} could not be fitted: {fitted.cause}")
+    return fitted
