@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -79,6 +79,10 @@ class Dataset:
         decimal: str | None = None,
         day_first: bool | None = None,
         simulated: bool = False,
+        weight: str | None = None,
+        count: str | Literal[False] | None = None,
+        table: str | None = None,
+        labels: Mapping[str, str] | None = None,
     ) -> None:
         if not isinstance(outcome, Outcome) or not isinstance(features, Features | None):
             raise RecidiaError(
@@ -87,6 +91,7 @@ class Dataset:
         options = Options(
             id=id, groups=groups, where=where, missing=missing, recode=recode, reference=reference,
             encoding=encoding, sheet=sheet, decimal=decimal, day_first=day_first, simulated=simulated,
+            weight=weight, count=count, table=table, labels=labels,
         )  # fmt: skip
         self._build(source, Schema(outcome, features or Features(), options), first_use=True)
 

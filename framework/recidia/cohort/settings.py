@@ -1,152 +1,26 @@
 """What an analyst says about the data. A study file's tables are these classes."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
-from datetime import date
 from math import isfinite
-from typing import Any
+from typing import Literal
 
-from attrs import NOTHING, Attribute, Converter, field, frozen
+from attrs import field, frozen
 
+from recidia.arrays import Level
+from recidia.cohort import converters as to
+from recidia.cohort.converters import SharedScale, naming_keys
+from recidia.cohort.converters import levels_of as levels_of
+from recidia.cohort.converters import moment as moment
+from recidia.cohort.converters import one_of as one_of
+from recidia.cohort.converters import optional_name as optional_name
+from recidia.cohort.converters import setting as setting
 from recidia.errors import RecidiaError, listed, suggest
-from recidia.levels import level_key, plain_level
+from recidia.levels import level_key
+
+ELAPSED = "time elapsed"  # the feature that holds each row's landmark
 
 
-def _is_list(value: object) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str | Mapping)
-
-
-def _level(value: Any, key: str) -> Any:
-    if _is_list(value) or isinstance(value, Mapping):
-        raise RecidiaError(f"`{key}` holds {value!r} where one value belongs.")
-    return "" if value is None or value != value else plain_level(value)
-
-
-def levels_of(value: Any, key: str) -> tuple[Any, ...]:
-    if value is None:
-        return ()
-    return tuple(_level(item, key) for item in (value if _is_list(value) else [value]))
-
-
-def _name(value: Any, key: str) -> str:
-    if isinstance(value, bool) or not isinstance(value, str | int):
-        raise RecidiaError(f"`{key}` needs text in quotes, not {value!r}.")
-    return str(value)
-
-
-def _names(value: Any, key: str) -> tuple[str, ...]:
-    return (
-        () if value is None else tuple(_name(item, key) for item in (value if _is_list(value) else [value]))
-    )
-
-
-def _table(value: Any, key: str, example: str) -> dict[str, Any]:
-    if value is not None and not isinstance(value, Mapping):
-        raise RecidiaError(f"`{key}` must be a table, such as {example}, not {value!r}.")
-    return {str(name): item for name, item in (value or {}).items()}
-
-
-def _scale(value: Any, key: str) -> tuple[Any, ...]:
-    if not _is_list(value) or isinstance(value, set | frozenset):
-        raise RecidiaError(f"`{key}` must list the levels from lowest to highest, not {value!r}.")
-    levels = levels_of(value, key)
-    keys = Counter(map(level_key, levels))
-    if wrong := [level for level in levels if level == "" or keys[level_key(level)] > 1]:
-        raise RecidiaError(
-            f"The scale `{key}` has blank or repeated levels: {listed(wrong)}. List each once."
-        )
-    return levels
-
-
-def _ordinal(value: Any, key: str) -> dict[str, tuple[Any, ...]]:
-    if _is_list(value):
-        value = dict.fromkeys(_names(value, key), ())
-    scales = _table(value, key, '{ Drinking = ["Never", "Often"] }')
-    return {name: _scale(levels, f"ordinal.{name}") for name, levels in scales.items()}
-
-
-def _scales(value: Any, key: str) -> tuple[dict[str, tuple[Any, ...]], ...]:
-    scales = []
-    for item in value if _is_list(value) else [value]:
-        scale = _table(item, key, '[{ columns = ["Q1", "Q2"], levels = [1, 2, 3] }]')
-        for name in sorted(scale.keys() - {"columns", "levels"}):
-            raise RecidiaError(f"`scales` has no key {name!r}. {suggest(name, ['columns', 'levels'])}")
-        if len(scale) < 2:
-            raise RecidiaError("Each of `scales` needs both `columns` and `levels`.")
-        scales.append({"columns": _names(scale["columns"], key), "levels": _scale(scale["levels"], key)})
-    return tuple(scales)
-
-
-def _sets(value: Any, key: str) -> dict[str, tuple[str, ...]]:
-    return {name: _names(item, key) for name, item in _table(value, key, '{ self = ["Q1", "Q2"] }').items()}
-
-
-def _horizons(value: Any, key: str) -> tuple[float, ...]:
-    times = levels_of(value, key)
-    if not all(type(time) in (int, float) and isfinite(time) and time > 0 for time in times):
-        raise RecidiaError(f"`horizons` must be numbers above 0, in the unit of `time`, not {value!r}.")
-    return tuple(sorted(set(map(float, times))))
-
-
-def _event(value: Any, key: str) -> str | tuple[str, ...]:
-    names = _names(value, key)
-    if not names or len(set(names)) < len(names):
-        raise RecidiaError("`event` must name the outcome's column, or a different column for each period.")
-    return names if len(names) > 1 else names[0]
-
-
-def moment(value: Any, key: str) -> Any:
-    if isinstance(value, date):
-        return value.isoformat()[:10]
-    return None if value is None else _level(value, key)
-
-
-def _groups(value: Any, key: str) -> tuple[tuple[str, ...], ...]:
-    groups = [_names(group, key) for group in (value if _is_list(value) else [value])]
-    return tuple(dict.fromkeys(group for group in groups if group))
-
-
-def _missing(value: Any, key: str) -> tuple[Any, ...] | dict[str, tuple[Any, ...]]:
-    if isinstance(value, Mapping):
-        return {str(name): levels_of(codes, key) for name, codes in value.items()}
-    return levels_of(value, key)
-
-
-def _recode(value: Any, key: str) -> dict[str, dict[str, Any]]:
-    example = '{ Release = { "Parole Granted" = "Parole" } }'
-    recode = {}
-    for name, changes in _table(value, key, example).items():
-        _table(changes, f"recode.{name}", example)
-        recode[name] = {str(_level(old, key)): _level(new, key) for old, new in (changes or {}).items()}
-    return recode
-
-
-def _reference(value: Any, key: str) -> dict[str, Any]:
-    return {name: _level(level, key) for name, level in _table(value, key, '{ race = "White" }').items()}
-
-
-def optional_name(value: Any, key: str) -> str | None:
-    return None if value is None else _name(value, key)
-
-
-def setting(convert: Callable[[Any, str], Any], default: Any = NOTHING) -> Any:
-    """An attrs field whose converter can name its key in a message."""
-    converter: Any = Converter(lambda value, attribute: convert(value, attribute.name), takes_field=True)
-    return field(default=default, converter=converter, hash=False)
-
-
-def one_of(*choices: Any) -> Any:
-    """An attrs validator that offers the nearest choice."""
-
-    def check(_: object, attribute: "Attribute[Any]", value: Any) -> None:
-        if value not in choices:
-            named = [choice for choice in choices if choice is not None]
-            raise RecidiaError(f"`{attribute.name}` cannot be {value!r}. {suggest(value, named)}")
-
-    return check
-
-
-@frozen
+@frozen(field_transformer=naming_keys)
 class Outcome:
     """What is predicted: yes or no, or with `time`, also when.
 
@@ -165,17 +39,39 @@ class Outcome:
         A number, a date or a column: how long people without the event were observed. It overrides their
         `time`, and censors later events.
     start
-        A date column. `time` and `follow_up` are then dates, and horizons are days.
+        A date column. `time`, `entry` and `follow_up` are then dates, and horizons are days.
+    entry
+        The column that says when a row came under observation, on the clock of `time`.
+    intervals
+        Whether a person's rows are slices of one follow-up, as `entry` with an `id` implies. Without `entry`,
+        each slice starts where the last ended. False says that the rows are separate follow-ups.
+    landmarks
+        The times at which predictions are made, from which `horizons` count. `"each"` is every row's start.
+        By default, each person's first entry.
+    label, unit
+        The report's words for the event and for the unit of `time`, such as "rearrest" and "days".
+
+    Examples
+    --------
+    >>> import recidia as rc
+    >>> outcome = rc.Outcome("status", positive="Rearrested", competing="Died", time="days", horizons=365)
+    >>> outcome.horizons
+    (365.0,)
     """
 
-    event: Any = setting(_event)
-    positive: Any = setting(levels_of, ())
-    time: Any = setting(optional_name, None)
-    horizons: Any = setting(_horizons, ())
-    negative: Any = setting(levels_of, ())
-    competing: Any = setting(levels_of, ())
-    follow_up: Any = setting(moment, None)
-    start: Any = setting(optional_name, None)
+    event: str | tuple[str, ...] = field(converter=to.event_of)
+    positive: tuple[Level, ...] = field(default=(), converter=to.levels_of)
+    time: str | None = field(default=None, converter=to.optional_name)
+    horizons: tuple[float, ...] = field(default=(), converter=to.horizons_of)
+    negative: tuple[Level, ...] = field(default=(), converter=to.levels_of)
+    competing: tuple[Level, ...] = field(default=(), converter=to.levels_of)
+    follow_up: float | str | None = field(default=None, converter=to.moment)
+    start: str | None = field(default=None, converter=to.optional_name)
+    entry: str | None = field(default=None, converter=to.optional_name)
+    intervals: bool | None = field(default=None, validator=one_of(None, True, False))
+    landmarks: tuple[float, ...] | Literal["each"] = field(default=(), converter=to.landmarks_of)
+    label: str | None = field(default=None, converter=to.optional_name)
+    unit: str | None = field(default=None, converter=to.optional_name)
 
     def __attrs_post_init__(self) -> None:
         meanings = Counter(
@@ -187,15 +83,22 @@ class Outcome:
             raise RecidiaError(
                 f"{listed(twice)} can stand in only one of `positive`, `negative` and `competing`."
             )
-        if len(self.flags) > 1 and (self.time or self.start):
+        if len(self.flags) > 1 and (self.time or self.start or self.entry or self.intervals):
             raise RecidiaError(
-                "With a flag for each period, the period is the time. Remove `time` and `start`."
+                "With a flag for each period, the period is the time. Remove `time`, `start`, `entry` and `intervals`."
             )
-        for key in ("horizons", "follow_up", "start"):
-            if not self.is_survival and getattr(self, key) not in (None, ()):
-                raise RecidiaError(
-                    f"`{key}` needs `time`, the column that says when. Add it, or remove `{key}`."
-                )
+        timed = {
+            "horizons": self.horizons,
+            "follow_up": self.follow_up is not None,
+            "start": self.start,
+            "entry": self.entry,
+            "intervals": self.intervals,
+            "landmarks": self.landmarks,
+        }
+        for key in (key for key, given in timed.items() if given and not self.is_survival):
+            raise RecidiaError(f"`{key}` needs `time`, the column that says when. Add it, or remove `{key}`.")
+        if self.start and self.unit not in (None, "days"):
+            raise RecidiaError(f"With `start`, times are days, not {self.unit}. Remove `unit`.")
         if not isinstance(self.follow_up, str | None) and not (
             type(self.follow_up) in (int, float) and isfinite(self.follow_up) and self.follow_up > 0
         ):
@@ -213,13 +116,18 @@ class Outcome:
         return self.time is not None or len(self.flags) > 1
 
     @property
+    def has_landmarks(self) -> bool:
+        """Whether predictions may be made later than at time 0."""
+        return bool(self.entry or self.intervals or self.landmarks)
+
+    @property
     def columns(self) -> tuple[str, ...]:
         """Every name that may be one of the outcome's columns. A `follow_up` date is among them."""
-        names = (*self.flags, self.time, self.start, self.follow_up)
+        names = (*self.flags, self.time, self.start, self.entry, self.follow_up)
         return tuple(dict.fromkeys(name for name in names if isinstance(name, str)))
 
 
-@frozen
+@frozen(field_transformer=naming_keys)
 class Features:
     """The predictors. No other column reaches a model.
 
@@ -234,13 +142,19 @@ class Features:
         Ordinal columns that share levels: `[{"columns": [...], "levels": [...]}]`.
     sets
         Named lists of features, to which a candidate can be limited.
+
+    Examples
+    --------
+    >>> import recidia as rc
+    >>> rc.Features(numeric=["age"], nominal=["offence"], ordinal={"drinking": ["Never", "Often"]}).names
+    ('age', 'offence', 'drinking')
     """
 
-    numeric: Any = setting(_names, ())
-    nominal: Any = setting(_names, ())
-    ordinal: Any = setting(_ordinal, None)
-    scales: Any = setting(_scales, ())
-    sets: Any = setting(_sets, None)
+    numeric: tuple[str, ...] = field(default=(), converter=to.names_of)
+    nominal: tuple[str, ...] = field(default=(), converter=to.names_of)
+    ordinal: dict[str, tuple[Level, ...]] = field(default=None, converter=to.ordinal_of)
+    scales: tuple[SharedScale, ...] = field(default=(), converter=to.scales_of)
+    sets: dict[str, tuple[str, ...]] = field(default=None, converter=to.sets_of)
 
     def __attrs_post_init__(self) -> None:
         counts = Counter(self.names)
@@ -262,7 +176,7 @@ class Features:
         return (*self.numeric, *self.nominal, *self.ordinal, *shared)
 
     @property
-    def ordered(self) -> dict[str, tuple[Any, ...]]:
+    def ordered(self) -> dict[str, tuple[Level, ...]]:
         """The levels of each ordinal column, shared or not."""
         return {
             **self.ordinal,
@@ -270,21 +184,25 @@ class Features:
         }
 
 
-@frozen(kw_only=True)
+@frozen(kw_only=True, field_transformer=naming_keys)
 class Options:
     """The keys of a study's `[data]` table, which are `Dataset`'s keywords."""
 
-    id: Any = setting(optional_name, None)
-    groups: Any = setting(_groups, ())
-    where: Any = setting(_names, ())
-    missing: Any = setting(_missing, ())
-    recode: Any = setting(_recode, None)
-    reference: Any = setting(_reference, None)
-    encoding: Any = setting(optional_name, None)
-    sheet: Any = setting(optional_name, None)
+    id: str | None = field(default=None, converter=to.optional_name)
+    groups: tuple[tuple[str, ...], ...] = field(default=(), converter=to.groups_of)
+    where: tuple[str, ...] = field(default=(), converter=to.names_of)
+    missing: tuple[Level, ...] | dict[str, tuple[Level, ...]] = field(default=(), converter=to.missing_of)
+    recode: dict[str, dict[str, Level]] = field(default=None, converter=to.recode_of)
+    reference: dict[str, Level] = field(default=None, converter=to.reference_of)
+    encoding: str | None = field(default=None, converter=to.optional_name)
+    sheet: str | None = field(default=None, converter=to.optional_name)
     decimal: str | None = field(default=None, validator=one_of(None, ".", ","))
     day_first: bool | None = field(default=None, validator=one_of(None, True, False))
     simulated: bool = field(default=False, validator=one_of(True, False))
+    weight: str | None = field(default=None, converter=to.optional_name)
+    count: str | Literal[False] | None = field(default=None, converter=to.name_or_false)
+    table: str | None = field(default=None, converter=to.optional_name)
+    labels: dict[str, str] = field(default=None, converter=to.labels_of)
 
     @property
     def group_columns(self) -> tuple[str, ...]:
