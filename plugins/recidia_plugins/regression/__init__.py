@@ -1,0 +1,1 @@
+"""What the regression models share: their terms, Cox's partial likelihood, inference and tables of ratios."""

@@ -1,0 +1,110 @@
+"""Standard errors, tests, and the terms that a regression cannot estimate."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.linalg.lapack import dpotrf
+from scipy.special import ndtr, ndtri
+
+from recidia.api import Array, Observed, RecidiaWarning, listed
+from recidia_plugins.regression.risk_sets import add_up
+
+_REDUNDANT = 1e-9
+_JITTER = 1e-12
+
+
+def wald_table(terms: list[str], estimate: Array, variance: Array) -> pd.DataFrame:
+    """Coefficients with 95% intervals. A term with no variance could not be estimated, and has no ratio."""
+    known = variance > 0
+    sd = np.sqrt(np.where(known, variance, np.nan))
+    margin = ndtri(0.975) * sd
+    with np.errstate(over="ignore"):
+        ratio = np.where(known, np.exp(estimate), np.nan)
+    columns = {"estimate": estimate, "sd": sd, "low": estimate - margin, "high": estimate + margin}
+    columns |= {"ratio": ratio, "p": 2 * ndtr(-np.abs(estimate / sd))}
+    return pd.DataFrame(columns, pd.Index(terms, name="term"))
+
+
+def chi_squared(values: Array, covariance: Array, floor: float = 1e-12) -> tuple[float, int]:
+    """The statistic for `values` all being 0, and its degrees of freedom. Variances under `floor` count as none."""
+    variances, axes = np.linalg.eigh(covariance)
+    known = variances > floor
+    statistic = np.square(values @ axes[:, known]) @ (1 / variances[known])
+    return (float(statistic) if known.any() else np.nan), int(known.sum())
+
+
+def score_variance(scores: Array, person: Array | None) -> Array:
+    """The variance of a gradient, from each row's share of it. A person's rows are summed first."""
+    if person is not None:
+        codes, people = pd.factorize(person, use_na_sentinel=False)
+        scores = add_up(codes, len(people), np.ones(len(codes)), scores)
+    return np.asarray(scores.T @ scores)
+
+
+def sandwich(covariance: Array, scores: Array, person: Array | None, penalty: Array) -> Array:
+    """The robust covariance, given the model's own, each row's share of the gradient, and the prior precisions."""
+    # Without the prior's share, a ridged coefficient would look more certain than the data make it.
+    return np.asarray(covariance @ (score_variance(scores, person) + np.diag(penalty)) @ covariance)
+
+
+def in_effective_people(observed: Observed) -> Observed:
+    """With sampling weights scaled to add up to Kish's effective size, so that a prior weighs what it should."""
+    if not observed.sampled or observed.weight is None:
+        return observed
+    weight = observed.weight
+    return observed.weighted(np.full(len(weight), weight.sum() / (weight @ weight)))
+
+
+def aliasing(information: Array, total: float) -> tuple[Array, Array]:
+    """Masks of the columns that add nothing to those before them, and of all that cannot be told apart.
+
+    `information` is that of standardised columns, and `total` about what an ordinary column has of it. A
+    constant column is in the first mask only.
+    """
+    width = len(information)
+    entangled = np.zeros(width, dtype=bool)
+    if not width:
+        return entangled, entangled
+    # The jitter lets Cholesky's factorisation pass a redundant column, whose pivot is then about that small.
+    jitter, failed = _JITTER * total, True
+    while failed and 0 < jitter < np.inf:
+        factor, failed = dpotrf(information + jitter * np.eye(width))
+        redundant = np.square(factor.diagonal()) <= jitter * (_REDUNDANT / _JITTER)
+        jitter *= 10
+    if redundant.any():
+        kept = ~redundant
+        block = information[np.ix_(kept, kept)] + _JITTER * total * np.eye(kept.sum())
+        involved = np.abs(np.linalg.solve(block, information[np.ix_(kept, redundant)])) > 1e-5
+        entangled[kept], entangled[redundant] = involved.any(axis=1), involved.any(axis=0)
+    return redundant, entangled
+
+
+def warn_of_degenerate(
+    features: Sequence[str], dropped: Array, ridged: Array, entangled: Array | None = None
+) -> None:
+    """`features` holds each column's. A level is never named, as it may be one person's."""
+
+    def names(marked: Array) -> str:
+        return listed(dict.fromkeys(features[column] for column in np.flatnonzero(marked)))
+
+    def warn(text: str) -> None:
+        warnings.warn(text, RecidiaWarning, stacklevel=6)
+
+    if dropped.any():
+        warn(
+            f"Left out of the regression: {names(dropped)}, in whole or in part. Each such term is constant, or "
+            "follows from earlier ones (a copy, a complement or a total)."
+        )
+    if entangled is not None and entangled.any():
+        warn(
+            f"Some terms of {names(entangled)} cannot be told apart, so they get no ratio. One follows from the "
+            "others, as when a column is blank for exactly one group. Risks are not affected. For ratios, remove "
+            "one of these features."
+        )
+    if ridged.any():
+        warn(
+            f"The effect of {names(ridged)} cannot be estimated, so it was shrunk towards none. Probably nobody, "
+            "or everybody, with one of its values had the event. Merge rare levels, or remove the feature."
+        )
