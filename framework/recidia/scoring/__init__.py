@@ -1,1 +1,0 @@
-"""Puts a saved model to use: scoring, explaining, validating and updating."""
