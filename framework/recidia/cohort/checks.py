@@ -1,9 +1,10 @@
 """Checks of a study's settings against its data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from recidia.cohort.conditions import columns_named, parse
 from recidia.cohort.schema import Schema
+from recidia.cohort.settings import elapsed_feature
 from recidia.errors import RecidiaError, listed
 from recidia.levels import level_key
 
@@ -11,12 +12,16 @@ from recidia.levels import level_key
 def named_columns(schema: Schema) -> Iterator[tuple[str, str]]:
     """Each column that the cohort needs, and the setting that names it. `follow_up` may be a date."""
     outcome, options = schema.outcome, schema.options
-    settings = {
+    elapsed = elapsed_feature(outcome, schema.features)
+    settings: dict[str, Iterable[str | None]] = {
         "event": outcome.flags,
         "time": [outcome.time],
         "start": [outcome.start],
+        "entry": [outcome.entry],
         "id": [options.id],
-        "features": schema.features.names,
+        "weight": [options.weight],
+        "count": [options.count or None],
+        "features": [name for name in schema.features.names if name != elapsed],
         "groups": options.group_columns,
     }
     yield from ((name, setting) for setting, names in settings.items() for name in names if name is not None)
@@ -27,6 +32,18 @@ def check_settings(schema: Schema) -> None:
     """Refuse settings that contradict each other."""
     outcome, features, options = schema.outcome, schema.features, schema.options
     own = set(outcome.columns)
+    if outcome.entry in features.names:
+        raise RecidiaError(
+            f"{outcome.entry!r} is the `entry`. Remove it from the features: where it varies, the time elapsed "
+            "becomes a feature by itself."
+        )
+    if outcome.intervals and options.id is None:
+        raise RecidiaError("`intervals` needs `id` under [data], to say whose slices the rows are.")
+    for key, name in (("weight", options.weight), ("count", options.count)):
+        if name and name in (*own, options.id, key == "weight" and options.count):
+            raise RecidiaError(
+                f"{name!r} is the `{key}`, and has another part in the study. Name another column."
+            )
     if leaking := [name for name in features.names if name in own]:
         raise RecidiaError(
             f"{listed(leaking)} is part of the outcome, so as a feature it would give the outcome away. "

@@ -3,27 +3,35 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy, deepcopy
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from attrs import asdict, evolve
 
-from recidia.arrays import Array
+from recidia.arrays import Array, Level
 from recidia.cohort.checks import check_settings
+from recidia.cohort.conditions import columns_named, parse
+from recidia.cohort.converters import Groups, Missing, Names, Recode
+from recidia.cohort.followed import Outcomes
 from recidia.cohort.groups import group_labels, reference_first
-from recidia.cohort.outcomes import read_outcomes, settle_horizons
+from recidia.cohort.layouts import check_layout
+from recidia.cohort.outcomes import check_classes, read_outcomes, settle_horizons
 from recidia.cohort.persons import person_codes
 from recidia.cohort.review import review
 from recidia.cohort.schema import Schema
 from recidia.cohort.selection import Selector
-from recidia.cohort.settings import Features, Options, Outcome
+from recidia.cohort.settings import ELAPSED, Features, Options, Outcome, elapsed_feature
+from recidia.cohort.slices import Slices
 from recidia.cohort.source import Log, open_source
+from recidia.cohort.weights import repeated, weighed
 from recidia.errors import RecidiaError
 from recidia.io.column import Column
+from recidia.io.table import Table
 from recidia.levels import distinct_levels, level_key
 
 
@@ -48,18 +56,50 @@ class Dataset:
         For a file that does not show them: its text encoding, sheet, decimal mark and order of dates.
     simulated
         Labels the data as simulated wherever they appear.
+    weight, count
+        The column of sampling weights, and the column that says how many people a row stands for. `count=False`
+        says that each row is one person, whatever the data look like.
+    table
+        The table to read from a database or an `.rda` file.
+    labels
+        By column, the name that readers see. These add to the file's own variable labels.
 
     Attributes
     ----------
     X, observed, y, horizons
         Features as floats or Categoricals, with gaps still missing, and the outcome.
+    causes
+        By cause code, the value that the data have for it. The event is 1.
     ids, persons, source_rows, start_days
-        For each kept row: its id; its person's code, if any id repeats; its position in the input; and the
-        date of `start`, in days since 1970.
+        For each row: its id; its person's code, if anyone has two rows; its position in the input; and the day
+        on which its time starts, counted from 1970. With landmarks or a `count`, input rows repeat.
+    landmarks, elapsed
+        With `entry`, `intervals` or `landmarks`, the time from which each row is predicted, and if that
+        varies, the name of the feature that holds it.
+    has_gaps
+        Whether time between slices was left out, so that horizons are time at risk.
+    slices
+        With `entry` or `intervals`, a dataset with a row for each slice, for counting-process fits.
     group_labels
         By name, each row's group. The reference group is the first category.
     cohort, findings
         How the cohort came about, and what a reader should know about it.
+
+    Examples
+    --------
+    One person is assessed again on day 100 and rearrested on day 250. The other is followed for 400 days.
+
+    >>> import pandas as pd
+    >>> import recidia as rc
+    >>> rows = pd.DataFrame({"id": [1, 1, 2], "day": [100, 250, 400], "arrest": [0, 1, 0], "score": [3, 7, 2]})
+    >>> outcome = rc.Outcome("arrest", time="day", intervals=True, landmarks=[0, 180], horizons=100)
+    >>> data = rc.Dataset(rows, outcome, rc.Features("score"), id="id")
+    >>> data.X.join(data.y)
+       score  time elapsed   time  event
+    0    3.0           0.0  250.0      1
+    1    7.0         180.0   70.0      1
+    2    2.0           0.0  400.0      0
+    3    2.0         180.0  220.0      0
     """
 
     def __init__(
@@ -69,11 +109,11 @@ class Dataset:
         features: Features | None = None,
         *,
         id: str | None = None,
-        groups: str | Sequence[str | Sequence[str]] = (),
-        where: str | Sequence[str] = (),
-        missing: Sequence[Any] | Mapping[str, Any] = (),
-        recode: Mapping[str, Mapping[Any, Any]] | None = None,
-        reference: Mapping[str, Any] | None = None,
+        groups: Groups = (),
+        where: Names = (),
+        missing: Missing = (),
+        recode: Recode = None,
+        reference: Mapping[str, Level] | None = None,
         encoding: str | None = None,
         sheet: str | None = None,
         decimal: str | None = None,
@@ -102,37 +142,110 @@ class Dataset:
         dataset._build(source, schema, first_use=False)
         return dataset
 
-    def _build(self, given: Any, schema: Schema, first_use: bool) -> None:
+    def _build(self, given: pd.DataFrame | str | PathLike[str], schema: Schema, first_use: bool) -> None:
         check_settings(schema)
         options, log = schema.options, Log()
-        self.outcome, self.features, self.simulated = schema.outcome, schema.features, options.simulated
-        self.feature_sets = {name: list(columns) for name, columns in schema.features.sets.items()}
+        self.outcome, self.simulated = schema.outcome, options.simulated
         self.path = Path(given).expanduser().absolute() if isinstance(given, str | PathLike) else None
-        self._source = open_source(given, schema, is_later=not first_use)
-        self._levels = dict(schema.levels)
+        self._source = source = open_source(given, schema, is_later=not first_use)
+        self._levels, self._is_strict = dict(schema.levels), first_use
+        self._ids = None
+        if options.id is not None:
+            ids = source.table.raw(options.id) if self.path is None else source.table.text(options.id)
+            self._ids = ids.rename(options.id)
 
-        outcomes = read_outcomes(self._source, self._rows_meeting(options.where, log), log)
-        self.source_rows, self.observed, self.start_days = outcomes.rows, outcomes.observed, outcomes.start
-        self.horizons = settle_horizons(self.observed, self.outcome, log)
-        log.count("Rows in the cohort", len(self))
-
+        outcomes = read_outcomes(source, self._rows_meeting(options.where, log), log)
+        if self._ids is not None:
+            outcomes = outcomes.of_people(person_codes(self._ids.iloc[outcomes.rows]))
         if first_use:
-            self._learn_levels()
+            check_layout(source, outcomes, log)
+        outcomes = weighed(source, outcomes, log)
+        self.has_gaps, slices = False, None
+        if self.outcome.has_landmarks:
+            joined = Slices.of(source, outcomes, log)
+            outcomes, self.has_gaps = joined.at_landmarks(source, log), joined.has_gaps
+            if self.outcome.entry or self.outcome.intervals:
+                slices = repeated(source, joined.outcomes)
+        outcomes = repeated(source, outcomes)
+        check_classes(outcomes.observed, self.outcome)
+
+        self.features = schema.features
+        if first_use:
+            self.features = _with_elapsed(schema.features, outcomes.landmark)
+            self._learn_levels(outcomes.rows, outcomes.rows if slices is None else slices.rows)
+        self._log = log
+        self._settle(outcomes, slices)
+
+    def _settle(self, outcomes: Outcomes, slices: Outcomes | None) -> None:
+        """Everything that follows from which rows are in the cohort."""
+        log = deepcopy(self._log)
+        self.horizons = settle_horizons(outcomes.observed, self.outcome, log)
+        if slices is not None and slices.observed.person is not None:
+            log.count("Slices of follow-up", len(slices.rows))
+        log.count("Rows in the cohort", len(outcomes.rows), self._what_a_row_is())
+        self._take(outcomes)
+        review(self, self._source, log)
+        self.cohort, self.findings = log.frame(), log.findings
+        self.slices = None if slices is None else self._view(slices, _without_elapsed(self.features))
+
+    def _take(self, outcomes: Outcomes) -> None:
+        """Line everything up with these rows."""
+        options = self._source.schema.options
+        self._outcomes, self.causes = outcomes, dict(outcomes.causes)
+        self.source_rows, self.observed, self.start_days = outcomes.rows, outcomes.observed, outcomes.start
+        self.persons, self.landmarks = outcomes.observed.person, outcomes.landmark
+        self.ids = None if self._ids is None else self._ids.iloc[outcomes.rows].reset_index(drop=True)
+        self.elapsed = elapsed_feature(self.outcome, self.features)
+        self.feature_sets = {name: list(columns) for name, columns in self.features.sets.items()}
+        self._computed: dict[str, Column] = {}  # for these very rows, in place of the data's columns
+        if outcomes.landmark is not None:
+            self._computed[ELAPSED] = Table.of(pd.DataFrame({ELAPSED: outcomes.landmark})).column(ELAPSED)
         self.X = self._typed(self.features.names)
         self.group_labels = {
             " × ".join(names): group_labels(
-                [self.column(name) for name in names], options.reference, self._rules.scales, first_use
+                [self.column(name) for name in names], options.reference, self._rules.scales, self._is_strict
             )
             for names in options.groups
         }
-        self.ids = self.persons = None
-        if options.id is not None:
-            table = self._source.table
-            ids = table.raw(options.id) if self.path is None else table.text(options.id)
-            self.ids = ids.iloc[self.source_rows].reset_index(drop=True).rename(options.id)
-            self.persons = person_codes(self.ids)
-        review(self, self._source, log)
-        self.cohort, self.findings = log.frame(), log.findings
+
+    def _view(self, outcomes: Outcomes, features: Features) -> "Dataset":
+        """The same data on other rows."""
+        view = copy(self)
+        view.features, view.slices, view._is_strict = features, None, False
+        view._take(outcomes)
+        return view
+
+    def _what_a_row_is(self) -> str:
+        if self.outcome.has_landmarks:
+            return "A row for each person at risk at each landmark"
+        return "A row for each person counted" if self._source.schema.options.count else ""
+
+    def without(self, rows: Array, step: str) -> "Dataset":
+        """The cohort less the rows of a mask, which `cohort` counts under `step`."""
+        rest = copy(self)
+        rest._log, rest._is_strict = deepcopy(self._log), False
+        rest._log.count(step, int(rows.sum()))
+        outcomes = self._outcomes.take(~rows).of_people(self._outcomes.people[~rows])
+        check_classes(outcomes.observed, self.outcome)
+        slices = None if self.slices is None else self.slices._outcomes
+        if slices is not None and slices.first is not None and outcomes.first is not None:
+            kept = np.isin(slices.first, outcomes.first)
+            slices = slices.take(kept).of_people(slices.people[kept])
+        rest._settle(outcomes, slices)
+        return rest
+
+    @property
+    def first_assessed(self) -> "Dataset | None":
+        """The same rows and outcomes, with every column as in the person's first slice. None if that is no change."""
+        first = self._outcomes.first
+        if first is None or np.array_equal(first, self.source_rows):
+            return None
+        return self._view(evolve(self._outcomes, rows=first), self.features)
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """By column, the name that readers see, where the study or the file gives one."""
+        return dict(self._source.schema.options.labels)
 
     def __len__(self) -> int:
         return len(self.source_rows)
@@ -142,7 +255,7 @@ class Dataset:
         return f"<Dataset: {counts}{', simulated' if self.simulated else ''}>"
 
     @property
-    def y(self) -> Any:
+    def y(self) -> Array | pd.DataFrame:
         """The outcome in the form that `fit` takes."""
         return self.observed.as_y()
 
@@ -157,7 +270,7 @@ class Dataset:
 
     def column(self, name: str) -> Column:
         """Any column's kept rows, after `missing` and `recode`, to be read as numbers, dates or levels."""
-        return self._source.column(name).take(self.source_rows)
+        return self._computed.get(name) or _rows_of(self._source.column(name), self.source_rows)
 
     def columns(self, names: Iterable[str]) -> pd.DataFrame:
         """Any columns' kept rows, never imputed: features as in `X`, numbers as floats, text as Categorical."""
@@ -171,7 +284,12 @@ class Dataset:
 
     def select(self, expression: str) -> Array:
         """Which kept rows meet a condition, written as in `where`."""
-        return self._selector().select(expression, self.source_rows)
+        if self._computed.keys() & set(columns_named(parse(expression))):
+            return Selector(self.column, self._rules.scales, strict=False).select(
+                expression, np.arange(len(self))
+            )
+        distinct, position = np.unique(self.source_rows, return_inverse=True)
+        return self._selector().select(expression, distinct)[position]
 
     @cached_property
     def fingerprint(self) -> str:
@@ -193,7 +311,7 @@ class Dataset:
 
     @property
     def _rules(self) -> Schema:
-        return evolve(self._source.schema, levels=dict(self._levels))
+        return evolve(self._source.schema, features=self.features, levels=dict(self._levels))
 
     def _selector(self) -> Selector:
         return Selector(self._source.column, self._rules.scales, not self._source.is_later)
@@ -216,12 +334,14 @@ class Dataset:
             rows = rows[meets]
         return rows
 
-    def _learn_levels(self) -> None:
+    def _learn_levels(self, rows: Array, with_later_slices: Array) -> None:
         reference = self._source.schema.options.reference
         for name in self.features.nominal:
-            self._levels[name] = reference_first(self.column(name), reference, strict=True)
+            self._levels[name] = reference_first(
+                _rows_of(self._source.column(name), rows), reference, strict=True
+            )
         for name in (name for name, levels in self.features.ordered.items() if not levels):
-            column = self.column(name)
+            column = _rows_of(self._source.column(name), with_later_slices)
             missing = {column.key(code) for code in self._rules.missing_codes(name)}
             order = distinct_levels(self._source.table.order(name))
             order = [level for level in order if level_key(level) not in missing]
@@ -230,3 +350,23 @@ class Dataset:
                 codes = np.unique(column.numbers()[~column.blank])
                 order = distinct_levels(column.labels.get(level_key(code), code) for code in codes)
             self._levels[name] = order
+
+
+def _rows_of(column: Column, rows: Array) -> Column:
+    return (
+        evolve(column, cells=column.cells.take(rows), rows=column.rows[rows])
+        if len(rows) == len(column.rows) and (np.diff(rows) < 1).any()
+        else column.take(rows)
+    )
+
+
+def _with_elapsed(features: Features, landmark: Array | None) -> Features:
+    """Risk changes with the time spent free of the event, so models get it wherever it varies."""
+    if landmark is None or not np.ptp(landmark) or not features.names or ELAPSED in features.names:
+        return features
+    sets = {name: (*columns, ELAPSED) for name, columns in features.sets.items()}
+    return evolve(features, numeric=(*features.numeric, ELAPSED), sets=sets)
+
+
+def _without_elapsed(features: Features) -> Features:
+    return evolve(features, numeric=[name for name in features.numeric if name != ELAPSED], sets=None)

@@ -1,24 +1,34 @@
 """Decides what each value of an outcome column means."""
 
-from typing import Any
-
 import numpy as np
 
-from recidia.arrays import Array
+from recidia.arrays import Array, Level
+from recidia.cohort import names
 from recidia.cohort.settings import Outcome
 from recidia.errors import RecidiaError, listed, suggest
 from recidia.io.column import Column
 from recidia.levels import level_key
 
-BLANK, NO, YES, COMPETING = -1, 0, 1, 2
+BLANK, NO, YES, COMPETING = -1, 0, 1, 2  # each further competing value has the next code
 NO_WORDS = frozenset({"0", "no", "n", "false"})
 YES_WORDS = frozenset({"1", "yes", "y", "true"})
 
 
+def check_direction(outcome: Outcome) -> None:
+    """Refuse a flag whose name says that 1 means no event."""
+    for name in () if outcome.positive or outcome.negative else outcome.flags:
+        if names.suggests(names.CENSORED, name):
+            raise RecidiaError(
+                f"By its name, {name!r} may mark the people who did not have the event. Say which value means the "
+                "event with `positive`: 0 if 1 means censored, and otherwise 1."
+            )
+
+
 def read_status(column: Column, outcome: Outcome) -> Array:
-    """Each row as `BLANK`, `NO`, `YES` or `COMPETING`. A value whose meaning is unclear is refused."""
+    """Each row as `BLANK`, `NO`, `YES` or a competing code. A value whose meaning is unclear is refused."""
     status = np.full(len(column.rows), BLANK, dtype=np.int8)
-    for meaning, values in ((NO, outcome.negative), (YES, outcome.positive), (COMPETING, outcome.competing)):
+    competing = list(enumerate(([value] for value in outcome.competing), COMPETING))
+    for meaning, values in ((NO, outcome.negative), (YES, outcome.positive), *reversed(competing)):
         if values:
             status[column.holds(values)] = meaning
     rest = np.flatnonzero((status == BLANK) & ~column.blank)
@@ -39,12 +49,12 @@ def read_status(column: Column, outcome: Outcome) -> Array:
     return status
 
 
-def _meanings(column: Column, levels: list[Any], outcome: Outcome, has_positive: bool) -> list[int]:
+def _meanings(column: Column, levels: list[Level], outcome: Outcome, has_positive: bool) -> list[int]:
     """Infer the values that the outcome does not declare."""
-    said = [_plain_meaning(level_key(level)) for level in levels]
+    said = [plain_meaning(level_key(level)) for level in levels]
     if set(said) == {BLANK}:  # labels that are plainly yes or no count before their codes: No may be coded 1
         codes = {level_key(label): code for code, label in column.labels.items()}
-        by_code = [_plain_meaning(codes.get(level_key(level), "")) for level in levels]
+        by_code = [plain_meaning(codes.get(level_key(level), "")) for level in levels]
         said = said if outcome.positive or outcome.negative else by_code
     if not outcome.positive:
         if BLANK not in said and not _is_reversed(column, outcome.negative, YES):
@@ -71,9 +81,9 @@ def _meanings(column: Column, levels: list[Any], outcome: Outcome, has_positive:
     )
 
 
-def _plain_meaning(key: str) -> int:
+def plain_meaning(key: str) -> int:
     return YES if key in YES_WORDS else NO if key in NO_WORDS else BLANK
 
 
-def _is_reversed(column: Column, declared: tuple[Any, ...], meaning: int) -> bool:
-    return any(_plain_meaning(column.key(value)) == meaning for value in declared)
+def _is_reversed(column: Column, declared: tuple[Level, ...], meaning: int) -> bool:
+    return any(plain_meaning(column.key(value)) == meaning for value in declared)

@@ -1,13 +1,13 @@
 """From the outcome's columns to who had the event, and when."""
 
-from collections.abc import Callable
-
 import numpy as np
-from attrs import frozen
+from attrs import evolve
 
-from recidia.arrays import Array
-from recidia.cohort.events import BLANK, COMPETING, NO, YES, read_status
+from recidia.arrays import Array, Level
+from recidia.cohort.events import BLANK, COMPETING, NO, YES, check_direction, read_status
+from recidia.cohort.followed import Outcomes
 from recidia.cohort.settings import Outcome
+from recidia.cohort.slices import Clock, read_clock
 from recidia.cohort.source import Log, Source
 from recidia.errors import RecidiaError, listed, suggest
 from recidia.exhibits import Finding
@@ -19,48 +19,95 @@ MOST_BLANK = 0.2  # past this share, a blank probably means something
 _LIFETIME_DAYS = 120 * 365
 
 
-@frozen(eq=False)
-class Outcomes:
-    """The rows whose outcome is known, that outcome, and the day on which each row's time starts."""
-
-    rows: Array
-    observed: Observed
-    start: Array | None
-
-
 def read_outcomes(source: Source, rows: Array, log: Log) -> Outcomes:
+    """Those of `rows` whose outcome is known, each with its cause, time and entry."""
     outcome = source.schema.outcome
-
-    def column(name: str) -> Column:
-        return source.column(name).take(rows)
-
-    flags = np.column_stack([read_status(column(name), outcome) for name in outcome.flags])
+    if not source.is_later:
+        check_direction(outcome)
+    columns = [source.column(name).take(rows) for name in outcome.flags]
+    flags = np.column_stack([read_status(column, outcome) for column in columns])
     ended = flags > NO
     status = np.where(ended.any(axis=1), flags[np.arange(len(rows)), ended.argmax(axis=1)], flags.max(axis=1))
     _check_blanks(flags, status == BLANK, outcome, log)
-    start = time = None
-    if len(outcome.flags) > 1:
+    _check_competing(source, status, log)
+    causes = dict(enumerate([_event_value(columns, flags, outcome), *outcome.competing], YES))
+    if not outcome.is_survival:
+        log.count("Competing events", (status >= COMPETING).sum(), "Counted as free of the event")
+        observed = Observed((status == YES).astype(np.int8))
+        return Outcomes(rows, observed, causes={YES: causes[YES]}).take(status != BLANK)
+
+    clock = read_clock(source, rows, _start(source, rows))
+    if outcome.time is None:
         last_answered = flags.shape[1] - (flags[:, ::-1] != BLANK).argmax(axis=1)
         time = np.where(ended.any(axis=1), ended.argmax(axis=1) + 1.0, last_answered)
-    elif outcome.time is not None:
-        start = None if outcome.start is None else column(outcome.start).dates()
-        if start is not None and np.isnan(start).mean() > MOST_BLANK:
-            raise RecidiaError(
-                f"The `start` {outcome.start!r} is blank in {np.isnan(start).sum():,} of {len(start):,} rows. If these "
-                f'people were never released, add `where = ["`{outcome.start}` is not missing"]`.'
-            )
-        time = _durations(column(outcome.time), start, status, outcome)
-    log.count("Competing events", (status == COMPETING).sum(), "Counted as free of the event")
-    event, known = status == YES, status != BLANK
-    if time is not None:
-        limit = _follow_up(source, column, start)
-        event, time = _follow(status, time, limit, outcome, log)
-        time = time if start is None else np.where(np.isnan(start), np.nan, time)
-        _check_times(status, time, column(outcome.flags[0]), outcome, log)
-        known &= ~np.isnan(time)
-    observed = Observed(event.astype(np.int8), time).take(known)
-    _check_classes(observed, outcome)
-    return Outcomes(rows[known], observed, None if start is None else start[known])
+    else:
+        time = _durations(source.column(outcome.time).take(rows), clock.origin, status, outcome)
+    limit = _follow_up(source, rows, clock.origin)
+    cause, time = (status, time) if limit is None else _follow(status, time, limit, clock, log)
+    if clock.origin is not None:
+        time = np.where(np.isnan(clock.origin), np.nan, time)
+    _check_times(status, time, columns[0], outcome, log)
+    known = (status != BLANK) & ~np.isnan(time)
+    if clock.entry is not None and limit is not None:
+        too_late = known & (clock.entry >= limit)
+        log.count("Left out: entry after follow_up", too_late.sum())
+        known &= ~too_late
+    if clock.entry is not None:
+        log.count("Left out: blank start", (known & np.isnan(clock.entry)).sum())
+        known &= ~np.isnan(clock.entry)
+    observed = Observed.of_causes(cause, time, clock.entry)
+    return _numbered(Outcomes(rows, observed, clock.origin, causes).take(known), log)
+
+
+def _event_value(columns: list[Column], flags: Array, outcome: Outcome) -> Level:
+    """What the data call the event."""
+    if outcome.positive:
+        return outcome.positive[0] if len(outcome.positive) == 1 else ", ".join(map(str, outcome.positive))
+    period = int((flags == YES).any(axis=0).argmax())
+    example = columns[period].take(np.flatnonzero(flags[:, period] == YES)[:1])
+    is_flag = len(example.rows) and example.name != outcome.time and not example.is_dates()
+    return example.levels()[0] if is_flag else example.name
+
+
+def _check_competing(source: Source, status: Array, log: Log) -> None:
+    outcome = source.schema.outcome
+    absent = [value for code, value in enumerate(outcome.competing, COMPETING) if code not in status]
+    if not absent or source.is_later:
+        return
+    text = f"Nobody in the cohort has {listed(absent)}, which `competing` names. Check the spelling, or remove it."
+    if outcome.time and outcome.follow_up is None:
+        raise RecidiaError(text)
+    log.findings.append(Finding("caution", "competing_unused", text))
+
+
+def _numbered(outcomes: Outcomes, log: Log) -> Outcomes:
+    """With consecutive codes for the causes that occur."""
+    observed = outcomes.observed
+    counts = np.bincount(observed.status, minlength=len(outcomes.causes) + 1)
+    occurring = [code for code in outcomes.causes if code == YES or counts[code]]
+    for code in occurring[1:]:
+        log.count("Competing events", counts[code], str(outcomes.causes[code]))
+    cause = np.searchsorted([NO, *occurring], observed.status)
+    causes = {new: outcomes.causes[old] for new, old in enumerate(occurring, YES)}
+    return evolve(outcomes, observed=Observed.of_causes(cause, observed.times, observed.entry), causes=causes)
+
+
+def _start(source: Source, rows: Array) -> Array | None:
+    if (name := source.schema.outcome.start) is None:
+        return None
+    column = source.column(name).take(rows)
+    if column.blank.mean() > MOST_BLANK:
+        raise RecidiaError(
+            f"The `start` {name!r} is blank in {column.blank.sum():,} of {len(rows):,} rows. If these "
+            f'people were never released, add `where = ["`{name}` is not missing"]`.'
+        )
+    if not column.is_dates() and column.is_numeric():
+        raise RecidiaError(
+            f"`start` is for the date of release, but {name!r} holds numbers. If they say when each row came under "
+            f'observation, on the clock of `time`, write `entry = "{name}"` in place of `start`. If they stand for '
+            "dates, write them as 2020-12-31."
+        )
+    return column.dates()
 
 
 def _check_blanks(flags: Array, blank: Array, outcome: Outcome, log: Log) -> None:
@@ -95,14 +142,14 @@ def _durations(column: Column, start: Array | None, status: Array, outcome: Outc
     return time
 
 
-def _follow_up(source: Source, column: Callable[[str], Column], start: Array | None) -> Array | float | None:
+def _follow_up(source: Source, rows: Array, start: Array | None) -> Array | float | None:
     """The end of observation, on the scale of `time`."""
     outcome = source.schema.outcome
     setting = outcome.follow_up
     if not isinstance(setting, str):
         return None if setting is None else float(setting)
     if setting in source.table:
-        ends = column(setting)
+        ends = source.column(setting).take(rows)
         if start is not None:
             return np.asarray(ends.dates("With `start`, a `follow_up` column holds dates.") - start)
         if not ends.is_dates():
@@ -116,25 +163,22 @@ def _follow_up(source: Source, column: Callable[[str], Column], start: Array | N
     raise RecidiaError("`follow_up` gives dates, so `start` must name the column with the date of release.")
 
 
-def _follow(
-    status: Array, time: Array, limit: Array | float | None, outcome: Outcome, log: Log
-) -> tuple[Array, Array]:
-    """Apply `follow_up`. Someone with a competing event stays event-free to its end."""
-    event, competing = status == YES, status == COMPETING
-    if limit is None and len(outcome.flags) > 1:
-        return event, np.where(competing, len(outcome.flags), time)
-    if limit is None and not competing.any():
-        return event, time
-    ends_follow_up = (
-        competing.sum() > 4 and np.mean((time == limit)[competing]) > 0.9 and isinstance(limit, np.ndarray)
-    )
-    if limit is None or ends_follow_up or np.isnan(np.where(competing, limit, 0)).any():
-        raise RecidiaError(
-            f"{listed(outcome.competing)} is a competing event, so `follow_up` must say for each such person how "
-            "long they would have been observed without it. Treating them as censored would overstate the risk."
+def _follow(status: Array, time: Array, limit: Array | float, clock: Clock, log: Log) -> tuple[Array, Array]:
+    """Apply `follow_up`: it censors what comes later, and ends the last row of anyone to whom nothing happened."""
+    event, competing = status == YES, status >= COMPETING
+    # Staying in the risk set to the end gives the same incidence of the event, and needs no time.
+    if (undated := competing & ~(time > 0) & ~np.isnan(limit)).any():
+        log.count(
+            "Competing events with no time", undated.sum(), "Counted as event-free to the end of follow_up"
         )
+        text = (
+            "Some competing events have no time, so those people count as event-free to the end of `follow_up`. "
+            "The risks are right, but hazard ratios are then not cause-specific. Give these times to mend that."
+        )
+        log.findings.append(Finding("note", "undated_competing_events", text))
     late = event & (time > limit)
-    written = (status == NO) & (time > 0)
+    free = (status == NO) & clock.is_last
+    written = free & (time > 0)
     differs = written & (abs(time - limit) > 0)
     log.count("Conflict: event after follow_up", late.sum(), "Counted as event-free to the end of follow_up")
     log.count("Conflict: time differs from follow_up", differs.sum(), "No event, so follow_up was used")
@@ -144,15 +188,15 @@ def _follow(
             "Check that `time` and `follow_up` have the same unit."
         )
         log.findings.append(Finding("serious", "events_after_follow_up", text))
-    if (shorter := (written & (time < limit)).sum()) > 0.1 * (status == NO).sum():
+    if (shorter := (written & (time < limit)).sum()) > 0.1 * free.sum():
         text = (
             f"{shorter:,} people without the event have a `time` shorter than `follow_up`, which overrides it. "
             "If their observation really ended then, the risks here are too low: remove `follow_up`."
         )
         log.findings.append(Finding("caution", "time_before_follow_up", text))
-    event &= ~late
-    unlimited = np.where(written, time, np.nan)
-    return event, np.where(event, time, np.where(np.isnan(limit), unlimited, limit))
+    to_the_end = (time > limit) | undated | (free & ~np.isnan(limit))
+    time = np.where(free & ~written, np.nan, time)
+    return np.where(to_the_end, NO, status), np.where(to_the_end, limit, time)
 
 
 def _check_times(status: Array, time: Array, flag: Column, outcome: Outcome, log: Log) -> None:
@@ -175,6 +219,12 @@ def _check_times(status: Array, time: Array, flag: Column, outcome: Outcome, log
         raise RecidiaError(
             f"The time ({source}) is blank for {np.isnan(events).sum():,} of the {len(events):,} events. Leaving "
             "them out would understate the risk. Fill it in, or remove `time` to predict yes or no."
+        )
+    competing = time[status >= COMPETING]
+    if len(competing) and (np.isnan(competing).mean() > MOST_BLANK or np.mean(competing == 0) > 0.5):
+        raise RecidiaError(
+            f"The time ({source}) is blank or 0 for {(~(competing > 0)).sum():,} of the {len(competing):,} competing "
+            "events. Fill it in, or say with `follow_up` how long these people would have been observed."
         )
     if outcome.time == outcome.event and outcome.start is None and np.mean(time == 0) > MOST_BLANK:
         raise RecidiaError(
@@ -200,7 +250,8 @@ def _check_times(status: Array, time: Array, flag: Column, outcome: Outcome, log
         )
 
 
-def _check_classes(observed: Observed, outcome: Outcome) -> None:
+def check_classes(observed: Observed, outcome: Outcome) -> None:
+    """Refuse a cohort in which there is nothing to predict."""
     if not observed.event.any():
         raise RecidiaError(
             f"There are no events: nobody in the cohort has the outcome {listed(outcome.flags)}. "
@@ -225,12 +276,15 @@ def settle_horizons(observed: Observed, outcome: Outcome, log: Log) -> tuple[flo
         reached = np.quantile(time, 0.8, method="lower")
         step = 10 ** (np.floor(np.log10(reached or 1)) - 1)
         rounded = reached if np.mean(time == reached) > 0.1 else float(f"{reached // step * step:.2g}")
-        horizons = (float(max(rounded, first) or time.max()),)
+        if rounded < first:  # rounded up, since the first event's time is one person's
+            rounded = min(float(f"{first * 1.05:.2g}"), time.max())
+        horizons = (float(rounded or time.max()),)
         text = f"The outcome names no `horizons`, so risks are given for the time {horizons[0]:g}."
         log.findings.append(Finding("note", "default_horizon", text))
     unit = (
         "periods" if len(outcome.flags) > 1 else "days" if outcome.start else f"the unit of {outcome.time!r}"
     )
+    unit += ", counted from the landmark" if outcome.has_landmarks else ""
     if horizons[-1] > time.max():
         raise RecidiaError(
             f"Nobody was followed to the horizon {horizons[-1]:g}: the longest follow-up is {time.max():g}. "

@@ -1,74 +1,91 @@
 """Counts what was done to a cohort's values, and finds what could mislead."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
+from recidia.arrays import Array
 from recidia.cohort.codes import missing_codes, no_answers
+from recidia.cohort.layouts import SAMPLE, chance_of_agreeing
 from recidia.cohort.periods import still_at_risk
 from recidia.cohort.source import Log, Source
 from recidia.errors import RecidiaError, listed
 from recidia.exhibits import Finding
+from recidia.io.column import Column
+from recidia.observed import Observed
 
-if TYPE_CHECKING:
-    from recidia.cohort.dataset import Dataset
-
-_SAMPLE = 20_000
+_FEW = 10  # a value that fewer people hold is not quoted, since findings are passed on
 
 
-def review(dataset: "Dataset", source: Source, log: Log) -> None:
-    if dataset.persons is not None:
-        log.count("People", int(dataset.persons.max()) + 1, "A person's rows stay together in every split")
+class Cohort(Protocol):
+    X: pd.DataFrame
+    observed: Observed
+    source_rows: Array
+    ids: "pd.Series | None"
+
+    def column(self, name: str) -> Column: ...
+
+
+def review(dataset: Cohort, source: Source, log: Log) -> None:
+    if dataset.observed.person is not None:
+        log.count(
+            "People", int(dataset.observed.person.max()) + 1, "A person's rows stay together in every split"
+        )
     for setting, step in (("missing", "Missing codes"), ("recode", "Values recoded")):
         for name, rows in source.changes(setting, dataset.source_rows):
             log.count(step, rows, name)
     gaps = dataset.X.isna().sum()
     for name, rows in gaps.items():
-        log.count("Values missing, and so imputed", rows, name)
-    if (empty := list(gaps.index[gaps == len(dataset)])) and not source.is_later:
+        log.count("Values missing, and so imputed", rows, str(name))
+    if (empty := list(gaps.index[gaps == len(dataset.X)])) and not source.is_later:
         raise RecidiaError(f"The features {listed(empty)} are blank for the whole cohort. Remove them.")
-    for name, rows in gaps[gaps > len(dataset) / 2].items():
-        log.findings.append(mostly_missing(name, 1 - rows / len(dataset)))
+    for name in gaps.index[gaps > len(dataset.X) / 2]:
+        log.findings.append(mostly_missing(name, dataset.X[name].notna().to_numpy(), dataset.observed.event))
     for check in (_earlier_events, _undeclared_codes, _idle_settings, _repeated_rows):
         log.findings.extend(check(dataset, source))
 
 
-def mostly_missing(name: str, filled: float) -> Finding:
+def mostly_missing(name: str, filled: Array, event: Array) -> Finding:
     """The finding for a feature or an instrument that few rows have."""
-    return Finding(
-        "serious",
-        "mostly_missing",
-        f"{name!r} is filled in for only {filled:.0%} of the rows, which hides how well it predicts. "
-        f'To study those who have it, add `where = ["`{name}` is not missing"]`.',
+    rates = [event[rows].mean() if rows.any() else np.nan for rows in (filled, ~filled)]
+    error = event.std() * np.sqrt(1 / max(filled.sum(), 1) + 1 / max((~filled).sum(), 1))
+    advice = (
+        "Whether it is filled in depends on the outcome, so check that it is known at the time of prediction. "
+        "Those who have it are no fair sample of the cohort."
+        if abs(rates[0] - rates[1]) > 2 * error
+        else f'To study those who have it, add `where = ["`{name}` is not missing"]`.'
     )
+    text = f"{name!r} is filled in for only {filled.mean():.0%} of the rows, which hides how well it predicts. {advice}"
+    return Finding("serious", "mostly_missing", text)
 
 
-def _earlier_events(dataset: "Dataset", source: Source) -> Iterator[Finding]:
+def _earlier_events(dataset: Cohort, source: Source) -> Iterator[Finding]:
     if conditions := still_at_risk(source, dataset.source_rows, dataset.observed.event):
         text = (
-            f"{dataset.outcome.event!r} is never the event for people who had it in an earlier period, so they "
+            f"{source.schema.outcome.event!r} is never the event for people who had it in an earlier period, so they "
             f"count as successes and the rate is too low. To study those still at risk, set `where` to {conditions}, "
             "or list the flags of all periods in `event`."
         )
         yield Finding("serious", "earlier_events", text)
 
 
-def _undeclared_codes(dataset: "Dataset", source: Source) -> Iterator[Finding]:
+def _undeclared_codes(dataset: Cohort, source: Source) -> Iterator[Finding]:
     suspects = {}
-    for name in dataset.features.numeric:
+    for name in source.schema.features.numeric:
         column = dataset.column(name)
         labelled = [label for label in no_answers(column.labels.values()) if column.holds([label]).any()]
-        if codes := labelled or missing_codes(dataset.X[name].to_numpy()[:: len(dataset) // _SAMPLE + 1]):
-            suspects[name] = codes
+        if codes := labelled or missing_codes(dataset.X[name].to_numpy()[:: len(dataset.X) // SAMPLE + 1]):
+            shared = [code for code in codes if _people(dataset, column.equals([code])) >= _FEW]
+            suspects[name] = listed(shared) or "a rare value that looks like a code"
     if suspects:
-        cases = "; ".join(f"{name!r} holds {listed(codes)}" for name, codes in list(suspects.items())[:10])
+        cases = "; ".join(f"{name!r} holds {codes}" for name, codes in list(suspects.items())[:10])
         text = (
             f"{cases}. These were used as numbers. If they stand for a missing value, list them in `missing`."
         )
         yield Finding("caution", "undeclared_missing_codes", text)
-    for name in dict.fromkeys((*dataset.features.nominal, *source.schema.options.group_columns)):
+    for name in dict.fromkeys((*source.schema.features.nominal, *source.schema.options.group_columns)):
         if "NA" in source.column(name).cells.markers:
             text = (
                 f"'NA' in {name!r} was read as missing. If it is a level, name it: "
@@ -77,7 +94,12 @@ def _undeclared_codes(dataset: "Dataset", source: Source) -> Iterator[Finding]:
             yield Finding("note", "na_read_as_missing", text)
 
 
-def _idle_settings(dataset: "Dataset", source: Source) -> Iterator[Finding]:
+def _people(dataset: Cohort, rows: Array) -> int:
+    person = dataset.observed.person
+    return int(rows.sum()) if person is None else len(np.unique(person[rows]))
+
+
+def _idle_settings(dataset: Cohort, source: Source) -> Iterator[Finding]:
     schema = source.schema
     codes = schema.options.missing
     for name in sorted(schema.only_compared) if isinstance(codes, tuple) else ():
@@ -94,24 +116,19 @@ def _idle_settings(dataset: "Dataset", source: Source) -> Iterator[Finding]:
             yield Finding("caution", "recode_unused", text)
 
 
-def _repeated_rows(dataset: "Dataset", source: Source) -> Iterator[Finding]:
+def _repeated_rows(dataset: Cohort, source: Source) -> Iterator[Finding]:
     """Copies of a record, as a join makes them, let a model meet its test rows in training."""
-    if (
-        dataset.persons is not None
-        and pd.Series(dataset.ids)[:1000].astype(str).str.fullmatch(r"\d[.,]\d+E\+\d+").any()
-    ):
+    ids, schema = dataset.ids, source.schema
+    repeat = dataset.observed.person is not None
+    if ids is not None and repeat and ids.iloc[:1000].astype(str).str.fullmatch(r"\d[.,]\d+E\+\d+").any():
         text = "Some ids look like 1.23E+15: a spreadsheet has rounded them, and merged people. Export them as text."
         yield Finding("serious", "rounded_ids", text)
-    if dataset.ids is not None or dataset.X.shape[1] < 2:
+    if ids is not None or repeat or schema.options.count or dataset.X.shape[1] < 2:
         return
-    sample = dataset.X.iloc[:_SAMPLE, :50]
-    # The chance that two different people agree on everything, were the features independent.
-    chance = np.prod(
-        [(sample[name].value_counts(normalize=True, dropna=False) ** 2).sum() for name in sample]
-    )
-    if chance * len(sample) > 1e-4:
+    sample = dataset.X.iloc[:SAMPLE, :50]
+    if chance_of_agreeing(sample) * len(sample) > 1e-4:
         return
-    if sample.duplicated().mean() > 0.1 and (copies := dataset.X.iloc[:_SAMPLE].duplicated().mean()) > 0.1:
+    if sample.duplicated().mean() > 0.1 and (copies := dataset.X.iloc[:SAMPLE].duplicated().mean()) > 0.1:
         text = (
             f"{copies:.0%} of the rows repeat another in every feature. If they are the same people, the models "
             "look better than they are: name the `id`, so that a person's rows stay together."

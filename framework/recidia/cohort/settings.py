@@ -16,6 +16,7 @@ from recidia.cohort.converters import optional_name as optional_name
 from recidia.cohort.converters import setting as setting
 from recidia.errors import RecidiaError, listed, suggest
 from recidia.levels import level_key
+from recidia.observed import MOST_CAUSES
 
 ELAPSED = "time elapsed"  # the feature that holds each row's landmark
 
@@ -30,7 +31,7 @@ class Outcome:
         The column that says who had the event, or one flag for each period.
     positive, negative, competing
         The values that mean the event, no event, and something that rules the event out. `""` is blank.
-        0/1, true/false and yes/no need none.
+        0/1, true/false and yes/no need none. Each `competing` value is a cause of its own.
     time
         The column with the time to the event, or to the end of observation.
     horizons
@@ -97,6 +98,10 @@ class Outcome:
         }
         for key in (key for key, given in timed.items() if given and not self.is_survival):
             raise RecidiaError(f"`{key}` needs `time`, the column that says when. Add it, or remove `{key}`.")
+        if len(self.competing) >= MOST_CAUSES:
+            raise RecidiaError(
+                f"Each `competing` value is a cause of its own, and the limit is {MOST_CAUSES - 1}. Merge some with `recode`."
+            )
         if self.start and self.unit not in (None, "days"):
             raise RecidiaError(f"With `start`, times are days, not {self.unit}. Remove `unit`.")
         if not isinstance(self.follow_up, str | None) and not (
@@ -182,6 +187,11 @@ class Features:
             **self.ordinal,
             **{name: scale["levels"] for scale in self.scales for name in scale["columns"]},
         }
+
+
+def elapsed_feature(outcome: Outcome, features: Features) -> str | None:
+    """The name of the feature that holds the landmark, if there is one. No file has it."""
+    return ELAPSED if outcome.has_landmarks and ELAPSED in features.numeric else None
 
 
 @frozen(kw_only=True, field_transformer=naming_keys)

@@ -15,7 +15,7 @@ import pandas as pd
 from attrs import asdict, evolve
 
 from recidia.audit.giveaway import giveaways
-from recidia.cohort.outcomes import read_outcomes, settle_horizons
+from recidia.cohort.outcomes import check_classes, read_outcomes, settle_horizons
 from recidia.cohort.periods import still_at_risk
 from recidia.cohort.schema import Schema
 from recidia.cohort.selection import Selector
@@ -117,6 +117,7 @@ def _try_outcome(
     for condition in where:
         rows = rows[Selector(source.column, {}, strict=False).select(condition, rows)]
     outcomes = read_outcomes(source, rows, Log()) if where else outcomes
+    check_classes(outcomes.observed, outcome)
     horizons = settle_horizons(outcomes.observed, outcome, Log())
     X = pd.DataFrame({name: schema.typed(source.column(name).take(outcomes.rows)) for name in features.names})
     found = giveaways(X, *outcomes.observed.at(horizons[-1] if horizons else None))
