@@ -145,7 +145,7 @@ class Dataset:
     def _build(self, given: pd.DataFrame | str | PathLike[str], schema: Schema, first_use: bool) -> None:
         check_settings(schema)
         options, log = schema.options, Log()
-        self.outcome, self.simulated = schema.outcome, options.simulated
+        self.outcome, self.features, self.simulated = schema.outcome, schema.features, options.simulated
         self.path = Path(given).expanduser().absolute() if isinstance(given, str | PathLike) else None
         self._source = source = open_source(given, schema, is_later=not first_use)
         self._levels, self._is_strict = dict(schema.levels), first_use
@@ -169,7 +169,6 @@ class Dataset:
         outcomes = repeated(source, outcomes)
         check_classes(outcomes.observed, self.outcome)
 
-        self.features = schema.features
         if first_use:
             self.features = _with_elapsed(schema.features, outcomes.landmark)
             self._learn_levels(outcomes.rows, outcomes.rows if slices is None else slices.rows)

@@ -52,8 +52,9 @@ def check_layout(source: Source, outcomes: Outcomes, log: Log) -> None:
         )
     if not outcome.entry and not outcome.start and (name := entry_column(source, outcomes)):
         text = (
-            f"Everybody was taken to be at risk from time 0, but {name!r} looks like the time at which they came under "
-            f'observation. If it is, the risks here are too low: add `entry = "{name}"`. If not, add `intervals = false`.'
+            f"Everybody was taken to be at risk from time 0, but {name!r} looks like the time at which they came "
+            f'under observation. If it is, the risks here are too low: add `entry = "{name}"`. If not, add '
+            "`intervals = false`."
         )
         log.findings.append(Finding("serious", "late_entry", text))
 

@@ -100,7 +100,8 @@ class Outcome:
             raise RecidiaError(f"`{key}` needs `time`, the column that says when. Add it, or remove `{key}`.")
         if len(self.competing) >= MOST_CAUSES:
             raise RecidiaError(
-                f"Each `competing` value is a cause of its own, and the limit is {MOST_CAUSES - 1}. Merge some with `recode`."
+                f"Each `competing` value is a cause of its own, and the limit is {MOST_CAUSES - 1}. "
+                "Merge some with `recode`."
             )
         if self.start and self.unit not in (None, "days"):
             raise RecidiaError(f"With `start`, times are days, not {self.unit}. Remove `unit`.")

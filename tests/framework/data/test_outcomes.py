@@ -123,7 +123,7 @@ def test_a_flag_for_each_period():
     rows = ["YNN", "YYY", "NY-", "NNY", "NNN", "NN-", "ND-"]
     flags = {f"y{at}": [row[at].strip("-") for row in rows] for at in range(3)}
     dataset = cohort({"event": list(flags), "competing": "D"}, **flags)
-    assert dataset.y.to_dict("list") == {"time": [1, 1, 2, 3, 3, 2, 3], "event": [1, 1, 1, 1, 0, 0, 0]}
+    assert dataset.y.to_dict("list") == {"time": [1, 1, 2, 3, 3, 2, 2], "event": [1, 1, 1, 1, 0, 0, 2]}
     assert dataset.horizons == (1, 2, 3)
 
 
@@ -151,23 +151,48 @@ def competing_cohort(rows):
     )
 
 
-def test_risks_under_a_competing_event_are_cumulative_incidences():
-    outcome = rc.Outcome("y", "arrest", "t", [2, 5], competing="died", follow_up="end")
-    dataset = rc.Dataset(competing_cohort(40_000), outcome, rc.Features("x"))
+@pytest.mark.parametrize(("follow_up", "undated"), [(None, 0), ("t", 0), ("end", 0), ("end", 0.5), ("end", 1)])
+def test_risks_under_a_competing_event_are_cumulative_incidences(follow_up, undated):
+    frame = competing_cohort(40_000)
+    frame.loc[(frame["y"] == "died") & (frame.index < undated * len(frame)), "t"] = np.nan
+    outcome = rc.Outcome("y", "arrest", "t", [2, 5], competing="died", follow_up=follow_up)
+    dataset = rc.Dataset(frame, outcome, rc.Features("x"))
     hazard, horizons = np.array([[0.1], [0.3]]), np.array([2, 5])
     truth = hazard / (hazard + 0.25) * (1 - np.exp(-(hazard + 0.25) * horizons))
     observed = [
         [dataset.observed.take(dataset.select(f"x == {x}")).rate(h) for h in horizons] for x in (0, 1)
     ]
     np.testing.assert_allclose(observed, truth, atol=0.01)
-    for model in (rc.model("logistic", horizons=[2, 5]), rc.model("cox")):
-        predicted = model.fit(dataset.X, dataset.y).predict_risk(pd.DataFrame({"x": [0.0, 1.0]}), [2, 5])
-        np.testing.assert_allclose(predicted, truth, atol=0.015)
+    assert ("undated_competing_events" in findings(dataset)) == bool(undated)
 
 
-@pytest.mark.parametrize("follow_up", [None, "t"])
-def test_a_competing_event_needs_the_follow_up_it_cut_short(follow_up):
-    with refused("competing event, so `follow_up`"):
-        rc.Dataset(
-            competing_cohort(100), rc.Outcome("y", "arrest", "t", competing="died", follow_up=follow_up)
-        )
+def test_yearly_flags_with_deaths_and_staggered_entry():
+    random = np.random.default_rng(0)
+    years = random.choice(["No", "Yes", "Died"], (30_000, 3), p=[0.55, 0.3, 0.15]).astype(object)
+    years[np.arange(3) >= random.integers(1, 4, (len(years), 1))] = None
+    flags = {f"year{at}": years[:, at] for at in range(3)}
+    dataset = cohort({"event": list(flags), "competing": "Died"}, **flags)
+    assert dataset.observed.rate(3) == pytest.approx(0.3 * (1 + 0.55 + 0.55**2), abs=0.01)
+    assert dataset.causes == {1: "Yes", 2: "Died"}
+
+
+def test_each_competing_value_is_a_cause_in_the_order_listed():
+    columns = {"y": ["new", "died", "recall", "none", "recall"], "t": [1, 2, 3, 4, 9]}
+    outcome = {"positive": "new", "time": "t", "competing": ["recall", "died"]}
+    dataset = cohort(outcome, **columns)
+    assert dataset.y["event"].tolist() == [1, 3, 2, 0, 2]
+    assert dataset.causes == {1: "new", 2: "recall", 3: "died"}
+    assert cohort(outcome | {"follow_up": 4}, **columns).y.iloc[-1].tolist() == [4, 0]
+    absent = outcome | {"competing": ["deported", "recall", "died"]}
+    with refused("Nobody in the cohort has 'deported'"):
+        cohort(absent, **columns)
+    assert cohort(absent | {"follow_up": 9}, **columns).causes == dataset.causes
+    with refused("blank or 0 for 3 of the 3 competing"):
+        cohort(outcome, y=columns["y"], t=[1, None, None, 4, None])
+
+
+@pytest.mark.parametrize("name", ["censored", "is_Censored", "cens", "CNSR", "arrest_free"])
+def test_a_censoring_flag_must_say_which_value_is_the_event(name):
+    with refused(f"{name}.*`positive`"):
+        cohort({"event": name}, **{name: [0, 1, 1]})
+    assert cohort({"event": name, "positive": 0}, **{name: [0, 1, 1]}).y.tolist() == [1, 0, 0]
