@@ -76,9 +76,12 @@ def _undeclared_codes(dataset: Cohort, source: Source) -> Iterator[Finding]:
     for name in source.schema.features.numeric:
         column = dataset.column(name)
         labelled = [label for label in no_answers(column.labels.values()) if column.holds([label]).any()]
-        if codes := labelled or missing_codes(dataset.X[name].to_numpy()[:: len(dataset.X) // SAMPLE + 1]):
-            shared = [code for code in codes if _people(dataset, column.equals([code])) >= _FEW]
-            suspects[name] = listed(shared) or "a rare value that looks like a code"
+        if labelled:
+            suspects[name] = listed(labelled)
+        elif codes := missing_codes(dataset.X[name].to_numpy()[:: len(dataset.X) // SAMPLE + 1]):
+            # A high one may be somebody's real age or income.
+            shown = [code for code in codes if code < 0 or _people(dataset, column.equals([code])) >= _FEW]
+            suspects[name] = listed(shown) or "a rare, high value that looks like a code"
     if suspects:
         cases = "; ".join(f"{name!r} holds {codes}" for name, codes in list(suspects.items())[:10])
         text = (

@@ -156,7 +156,9 @@ def test_findings_about_features():
     }
     found = findings(cohort(features={"numeric": ["sara", "age"], "nominal": "race"}, **columns))
     assert found["mostly_missing"].level == "serious" and "`where" in found["mostly_missing"].text
-    assert "'age' holds 99" in found["undeclared_missing_codes"].text and "na_read_as_missing" in found
+    assert (
+        "'age' holds a rare, high" in found["undeclared_missing_codes"].text and "na_read_as_missing" in found
+    )
     twice = {name: np.repeat(random.random(50), 2) for name in "abcd"}
     assert "repeated_rows" in findings(cohort(features={"numeric": list(twice)}, **twice))
     assert not simulated().findings

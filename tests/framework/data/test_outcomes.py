@@ -151,7 +151,9 @@ def competing_cohort(rows):
     )
 
 
-@pytest.mark.parametrize(("follow_up", "undated"), [(None, 0), ("t", 0), ("end", 0), ("end", 0.5), ("end", 1)])
+@pytest.mark.parametrize(
+    ("follow_up", "undated"), [(None, 0), ("t", 0), ("end", 0), ("end", 0.5), ("end", 1)]
+)
 def test_risks_under_a_competing_event_are_cumulative_incidences(follow_up, undated):
     frame = competing_cohort(40_000)
     frame.loc[(frame["y"] == "died") & (frame.index < undated * len(frame)), "t"] = np.nan
