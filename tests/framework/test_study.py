@@ -79,7 +79,7 @@ def test_other_data_are_found_from_the_working_folder(study, tmp_path, monkeypat
         ("seed = 3", "seed = 2.5", "`seed` must be a whole number"),
         ("seed = 3", "explainers = false", "`explainers` must be a list"),
         ("[20, 8]", '["1 year"]', "`horizons` must be numbers"),
-        ('id = "id"', 'recode = { sex = "f" }', "`recode.sex` must be a table"),
+        ('id = "id"', 'recode = { sex = "f" }', "`recode` for 'sex' must be a table"),
         ("[data]", "[[data]]", "where a table belongs"),
         ('path = "data/people.csv"', "", "`path` is needed"),
         ('"arrest"', "arrest", "not a valid study file.*line 13"),

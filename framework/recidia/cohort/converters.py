@@ -74,11 +74,11 @@ def _items(value: object) -> list[object]:
     return [] if value is None else list(value) if _is_list(value) else [value]
 
 
-def _entries(value: object, example: str) -> dict[str, Any]:
+def _entries(value: object, example: str, part: str = "") -> dict[str, Any]:
     if value is None:
         return {}
     if not isinstance(value, Mapping):
-        raise RecidiaError(f"must be a table, such as {example}, not {value!r}.")
+        raise RecidiaError(f"{part}must be a table, such as {example}, not {value!r}.")
     return {key if isinstance(key, str) else str(_level(key)): item for key, item in value.items()}
 
 
@@ -190,7 +190,7 @@ def missing_of(value: Missing) -> tuple[Level, ...] | dict[str, tuple[Level, ...
 def recode_of(value: Recode) -> dict[str, dict[str, Level]]:
     example = '{ Release = { "Parole Granted" = "Parole" } }'
     return {
-        name: {old.strip(): _level(new) for old, new in _entries(changes, example).items()}
+        name: {old.strip(): _level(new) for old, new in _entries(changes, example, f"for {name!r} ").items()}
         for name, changes in _entries(value, example).items()
     }
 

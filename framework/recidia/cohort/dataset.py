@@ -26,7 +26,7 @@ from recidia.cohort.review import review
 from recidia.cohort.schema import Schema
 from recidia.cohort.selection import Selector
 from recidia.cohort.settings import ELAPSED, Features, Options, Outcome, elapsed_feature
-from recidia.cohort.slices import Slices
+from recidia.cohort.slices import Slices, time_at_risk
 from recidia.cohort.source import Log, open_source
 from recidia.cohort.weights import repeated, weighed
 from recidia.errors import RecidiaError
@@ -232,6 +232,12 @@ class Dataset:
             slices = slices.take(kept).of_people(slices.people[kept])
         rest._settle(outcomes, slices)
         return rest
+
+    def time_at_risk(self, span: Array) -> Array:
+        """For each row, how much of a stretch of calendar time from its landmark counts on the clock of `time`."""
+        if self.slices is None or not self.has_gaps:
+            return span
+        return np.where(np.isinf(span), span, time_at_risk(self.slices._outcomes, self._outcomes, span))
 
     @property
     def first_assessed(self) -> "Dataset | None":

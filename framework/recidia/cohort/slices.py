@@ -171,6 +171,24 @@ class Slices:
         return stacked.of_people(self.outcomes.people[self.order[covering]])
 
 
+def time_at_risk(slices: Outcomes, stacked: Outcomes, span: Array) -> Array:
+    """For each stacked row, how much of the `span` after its landmark lies in a slice."""
+    assert slices.first is not None and stacked.first is not None and stacked.landmark is not None
+    once = slices.take(np.unique(slices.rows, return_index=True)[1])
+    assert once.first is not None and once.observed.entry is not None
+    # Follow-ups are laid end to end, so that one curve holds the time at risk of them all.
+    longest = np.ceil(once.observed.times.max())
+    edges = np.column_stack([once.observed.entry, once.observed.times]) + (once.first * 2 * longest)[:, None]
+    edges = edges[np.argsort(edges[:, 0])]
+    passed = np.cumsum(np.diff(edges, prepend=edges[:, :1]))
+    ends = (
+        np.array([stacked.landmark, np.minimum(stacked.landmark + span, longest)])
+        + stacked.first * 2 * longest
+    )
+    before, after = np.interp(ends, edges.ravel(), passed)
+    return np.asarray(after - before)
+
+
 def _with_status(observed: Observed, status: Array, time: Array) -> Observed:
     ended = Observed.of_causes(status, time)
     return evolve(observed, event=ended.event, cause=ended.cause, time=time)
