@@ -72,12 +72,17 @@ def slice_layout(source: Source, outcomes: Outcomes) -> SliceLayout | None:
             for name, entry in _columns_like(
                 names.ENTRY, source, sample.rows, also=(outcome.entry, outcome.start)
             ):
-                meets = entry[later] == end[earlier]
+                if len(later) <= 2 * _CHANCE or np.mean(entry <= end) < 0.9:
+                    continue
+                gap = entry[later] - end[earlier]
                 # A release on the day of a return is a new follow-up.
-                runs_on = meets & (sample.observed.status[earlier] == 0)
-                if runs_on.sum() > 2 * _CHANCE and meets.mean() > 0.6 and np.mean(entry < end) > 0.9:
-                    reason = f"{name!r} is where the row before ended"
-                    return SliceLayout(id_name, None if name == outcome.start else name, time_name, reason)
+                runs_on = np.mean((gap == 0) & (sample.observed.status[earlier] == 0)) > 0.5
+                # Separate follow-ups would overlap, unless they are on the calendar.
+                apart = id_name and outcome.time and not outcome.start and np.mean(gap >= 0) > 0.95
+                if (runs_on or apart) and (np.mean(entry < end) > 0.5 or np.mean(gap == 1) > 0.8):
+                    is_entry = name != outcome.start and np.mean(gap == 1) <= 0.8
+                    reason = f"{name!r} follows on from the end of the row before"
+                    return SliceLayout(id_name, name if is_entry else None, time_name, reason)
             ended = sample.observed.status > 0
             last_rate = np.delete(ended, earlier).mean()
             counts_up = outcome.time or (len(later) and np.mean(end[later] - end[earlier] == 1) > 0.9)

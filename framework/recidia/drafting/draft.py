@@ -8,29 +8,27 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-import pandas as pd
 from attrs import asdict, evolve
 
+from recidia.arrays import Level
 from recidia.audit.giveaway import giveaways
-from recidia.cohort.outcomes import check_classes, read_outcomes, settle_horizons
-from recidia.cohort.periods import still_at_risk
+from recidia.cohort.checks import named_columns
+from recidia.cohort.converters import Levels
+from recidia.cohort.dataset import Dataset
 from recidia.cohort.schema import Schema
-from recidia.cohort.selection import Selector
 from recidia.cohort.settings import Features, Options, Outcome
-from recidia.cohort.source import Log, Source
-from recidia.drafting.guessing import Guess, guess, guess_id, is_group, sounds_later
+from recidia.drafting.design import Design
+from recidia.drafting.guessing import Guess, among_doubted, guess, guess_id, is_group, sounds_later, unsuited
 from recidia.errors import RecidiaError, RecidiaWarning
 from recidia.io.reading import read_table
-from recidia.io.table import Table
 from recidia.levels import plain_level
 
 _OPENING = """\
 # A draft: read it before you trust what it gives. Above all, keep only the features that are known
 # at the moment of prediction. Anything recorded later makes a model look better than it is.
 seed = 0
+select = "simplest"  # save the most transparent model that predicts about as well as the "best"
 # Left out, these get a set that suits the data. `recidia plugins` lists them all.
 # encoders = ["none", "filtered_target"]
 # models = ["logistic", "catboost"]
@@ -46,7 +44,7 @@ def draft_study(
     study_path: str | PathLike[str],
     event: str | Sequence[str] | None = None,
     time: str | None = None,
-    positive: Any = None,
+    positive: Levels = None,
     *,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -66,63 +64,57 @@ def draft_study(
     for name in own:
         table.require(name)
     guesses = [guess(table, name) for name in table.names if name not in map(table.spelling, own)]
-    id_name = guess_id(table, guesses)
-    guesses = [entry for entry in guesses if entry.name != id_name]
+    options, remarks, problem = evolve(options, id=guess_id(table, guesses)), dict[str, str](), ""
     flags = outcome.flags if outcome else ()
     later = {
         entry.name: "by its name, it may be recorded after the outcome"
         for entry in guesses
         if sounds_later(entry.name, flags)
     }
-    problem, where = "", list[str]()
+    other = {entry.name: reason for entry in guesses if (reason := unsuited(entry))}
     if outcome:
+        design = Design(table, outcome, options)
         try:
-            outcome, where, found = _try_outcome(table, outcome, guesses)
-            later |= found
+            design.infer()
+            later |= _try_out(design, [entry for entry in guesses if entry.name not in later | other])
         except RecidiaError as error:
             problem = f"The draft will not run yet. {error}"
             warnings.warn(problem, RecidiaWarning, stacklevel=2)
-    # Exports tend to keep what was recorded during follow-up together.
-    places = [place for place, entry in enumerate(guesses) if entry.name in later]
-    for place in range(places[0], places[-1]) if len(places) > 2 else ():
-        if guesses[place].kind != "unused":
-            guesses[place] = evolve(
-                guesses[place], remark="check: it stands among columns that look recorded later"
-            )
-    data = {"path": _relative(Path(data_path), Path(study_path)), "sheet": sheet, "encoding": encoding}
+        outcome, options, remarks = design.outcome, design.options, design.remarks
+    guesses = _spare(guesses, outcome, options)
+    among = dict.fromkeys(among_doubted(guesses, later), "it stands among columns that look recorded later")
     lines = [
         _OPENING,
-        *_data_lines(data, id_name, where, guesses),
-        *_outcome_lines(outcome, problem, [entry for entry in guesses if entry.name in later]),
-        *_feature_lines(guesses, later),
+        *_data_lines(_relative(Path(data_path), Path(study_path)), options, remarks, guesses),
+        *_outcome_lines(outcome, remarks, problem, [entry for entry in guesses if entry.name in later]),
+        *_feature_lines(guesses, among | later | other),
         _CLOSING,
     ]
     return "\n".join(lines)
 
 
-def _try_outcome(
-    table: Table, outcome: Outcome, guesses: Sequence[Guess]
-) -> tuple[Outcome, list[str], dict[str, str]]:
-    """The outcome with its horizons, the conditions that it needs, and why some features seem to give it away."""
-    usable = [entry for entry in guesses if entry.kind != "unused"]
+def _spare(guesses: Sequence[Guess], outcome: Outcome | None, options: Options) -> list[Guess]:
+    """The columns that have no other part in the study."""
+    taken = (*(outcome.columns if outcome else ()), options.id, options.weight, options.count)
+    return [entry for entry in guesses if entry.name not in taken]
+
+
+def _try_out(design: Design, guesses: Sequence[Guess]) -> dict[str, str]:
+    """Build the cohort, to settle the design's horizons and to see which features give the outcome away."""
+    outcome, options = design.outcome, design.options
+    usable = [entry for entry in _spare(guesses, outcome, options) if entry.kind != "unused"]
     features = Features(
         numeric=[entry.name for entry in usable if entry.kind == "numeric"],
         nominal=[entry.name for entry in usable if entry.kind == "nominal"],
         ordinal={entry.name: entry.levels for entry in usable if entry.kind == "ordinal"},
     )
-    schema = Schema(outcome, features, Options(missing={entry.name: entry.missing for entry in usable}))
-    source = Source(table, schema)
-    outcomes = read_outcomes(source, np.arange(len(table)), Log())
-    where, rows = still_at_risk(source, outcomes.rows, outcomes.observed.event), outcomes.rows
-    for condition in where:
-        rows = rows[Selector(source.column, {}, strict=False).select(condition, rows)]
-    outcomes = read_outcomes(source, rows, Log()) if where else outcomes
-    check_classes(outcomes.observed, outcome)
-    horizons = settle_horizons(outcomes.observed, outcome, Log())
-    X = pd.DataFrame({name: schema.typed(source.column(name).take(outcomes.rows)) for name in features.names})
-    found = giveaways(X, *outcomes.observed.at(horizons[-1] if horizons else None))
-    reasons = {item.column: f"it looks recorded after the outcome: {item.reason}" for item in found}
-    return evolve(outcome, horizons=horizons), where, reasons
+    options = evolve(options, missing={entry.name: entry.missing for entry in usable})
+    schema = Schema(outcome, features, options)
+    frame = design.table.part([name for name, _ in named_columns(schema) if name != options.id], options.id)
+    data = Dataset(frame, outcome, features, **asdict(options, recurse=False))
+    design.outcome = evolve(outcome, horizons=data.horizons)
+    found = giveaways(data.X, *data.observed.at(data.horizons[-1] if data.horizons else None))
+    return {item.column: f"it looks recorded after the outcome: {item.reason}" for item in found}
 
 
 def _relative(data: Path, study: Path) -> str:
@@ -131,7 +123,7 @@ def _relative(data: Path, study: Path) -> str:
     return Path(os.path.relpath(target, folder) if shares_folder else target).as_posix()
 
 
-def _toml(value: Any) -> str:
+def _toml(value: object) -> str:
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_toml, value))}]"
     if isinstance(value, float) and value.is_integer():
@@ -139,7 +131,7 @@ def _toml(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
-def _levels(levels: Sequence[Any]) -> str:
+def _levels(levels: Sequence[Level]) -> str:
     """Labels that spell numbers are written as numbers."""
     whole = re.compile(r"0|[1-9][0-9]{0,8}")
     return _toml([int(level) if whole.fullmatch(str(level)) else plain_level(level) for level in levels])
@@ -154,16 +146,23 @@ def _paragraph(text: str) -> list[str]:
     return [_comment(line) for line in textwrap.wrap(text, 100)]
 
 
+def _setting(key: str, value: object, remarks: Mapping[str, str]) -> str:
+    return f"{key} = {_toml(value)}" + (f"  {_comment(remarks[key])}" if key in remarks else "")
+
+
 def _data_lines(
-    data: Mapping[str, str | None], id_name: str | None, where: list[str], guesses: Sequence[Guess]
+    path: str, options: Options, remarks: Mapping[str, str], guesses: Sequence[Guess]
 ) -> Iterator[str]:
     yield "[data]"
-    yield from (f"{key} = {_toml(value)}" for key, value in data.items() if value)
+    data = {"path": path} | {
+        key: getattr(options, key) for key in ("table", "sheet", "encoding", "weight", "count")
+    }
+    yield from (_setting(key, value, remarks) for key, value in data.items() if value)
     why = "# a person's rows stay together in every split"
-    yield f"id = {_toml(id_name)}  {why}" if id_name else f'# id = "..."  {why}'
+    yield f"id = {_toml(options.id)}  {why}" if options.id else f'# id = "..."  {why}'
     groups = [entry.name for entry in guesses if is_group(entry)]
     yield f"{'' if groups else '# '}groups = {_toml(groups or ['...'])}  # for whom errors are compared"
-    if where:
+    if where := options.where:
         yield f"where = {_toml(where)}  # those still at risk: the others had the event in an earlier period"
     else:
         yield '# where = ["age >= 18"]  # conditions that every row of the cohort meets'
@@ -172,33 +171,41 @@ def _data_lines(
         yield from (f"{_toml(entry.name)} = {_levels(entry.missing)}" for entry in coded)
 
 
-def _outcome_lines(outcome: Outcome | None, problem: str, suspects: Sequence[Guess]) -> Iterator[str]:
+def _outcome_lines(
+    outcome: Outcome | None, remarks: Mapping[str, str], problem: str, suspects: Sequence[Guess]
+) -> Iterator[str]:
     yield "\n[outcome]"
     yield from _paragraph(problem)
     if outcome is None:
         yield "# Name the column that says who had the event, and take it out of the features if it is there."
         yield from (_comment(f"event = {_toml(name)}") for name in [e.name for e in suspects][-5:] or ["..."])
-    given = {key: value for key, value in asdict(outcome).items() if value} if outcome else {}
-    yield from (f"{key} = {_toml(value)}" for key, value in given.items())
+    given = (
+        {key: value for key, value in asdict(outcome).items() if value or value is False} if outcome else {}
+    )
+    if "positive" in given and len(given["positive"]) == 1:
+        given["positive"] = given["positive"][0]
+    yield from (_setting(key, value, remarks) for key, value in given.items())
     examples = {
         "positive": '"Yes"  # the value that means the event; 0/1 and yes/no need none',
         "negative": '""  # if a blank means that it did not happen',
         "time": '"..."  # the column that says when; `horizons` are the times to predict for',
         "follow_up": "1095  # for how long people without the event were observed",
     }
+    if outcome and outcome.has_landmarks:
+        examples["landmarks"] = '"each"  # predict at the start of every row, or at times such as [0, 365]'
     yield from (f"# {key} = {example}" for key, example in examples.items() if key not in given)
 
 
-def _feature_lines(guesses: Sequence[Guess], later: Mapping[str, str]) -> Iterator[str]:
+def _feature_lines(guesses: Sequence[Guess], doubts: Mapping[str, str]) -> Iterator[str]:
     def line(entry: Guess, text: str, remark: str) -> str:
-        if entry.name in later:
-            return f"{_comment(text)}  {_comment('left out: ' + later[entry.name])}"
+        if entry.name in doubts:
+            return f"{_comment(text)}  {_comment('left out: ' + doubts[entry.name])}"
         return f"{text}  {_comment(remark)}" if remark else text
 
     def of_kind(kind: str) -> list[Guess]:
         return [entry for entry in guesses if entry.kind == kind]
 
-    yield "\n[features]\nnumeric = ["
+    yield "\n[features]  # To use a column that is left out, delete the # before it.\nnumeric = ["
     yield from ("  " + line(entry, f"{_toml(entry.name)},", entry.remark) for entry in of_kind("numeric"))
     yield "]\n# If a column's levels have an order, move it to [features.ordinal], and list them there from lowest to"
     yield '# highest: "Drinking" = ["Never", "Sometimes", "Often"]\nnominal = ['

@@ -1,15 +1,17 @@
 """Guesses what each column of a file is, for a first draft of a study."""
 
 import re
-from collections.abc import Sequence
-from typing import Any, Literal
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from recidia.arrays import Array
+from recidia.arrays import Array, Level
 from recidia.cohort.codes import missing_codes, no_answers
+from recidia.cohort.names import COUNT, ID, PERSON, PERSON_KEY, suggests
 from recidia.drafting.scales import ordered_by_numbers
 from recidia.errors import RecidiaError
 from recidia.io.column import Column
@@ -17,20 +19,27 @@ from recidia.io.table import Table
 from recidia.levels import level_key, plain_level
 
 _IDENTIFIER = "it identifies a person or a case"
+_INDEX = "it numbers the rows"
+_LONGEST_RUN = 15  # columns between two doubted ones
 _MOST_NOMINAL = 100
 _LONGEST_RATING = 11
 _RATING_WORDS = re.compile(
     r"\b(never|rarely|seldom|sometimes|occasionally|often|frequently|always|daily|weekly|monthly|none|low|medium"
     r"|moderate(ly)?|high|mild|severe|(dis)?agree|poor|fair|good|excellent|very|somewhat|little|less|more|least)\b"
 )
-_ID = r"\b(id|identifier|uid|uuid|ssn|caseid|personid|row ?names?)\b|^unnamed"
-_PERSON = (
-    r"\b(person|personid|offender|client|patient|subject|inmate|participant|respondent|defendant|youth)\b"
-)
+_NUMBER = r"(id|no|nr|num|number|key|ref|reference)"
+_OWN_ID = rf"^({PERSON} ?)?(id|identifier|uid|uuid|pid|ssn)$|^{PERSON}( {_NUMBER})?$"
+_CASE = rf"\b((case|docket|booking|file|record|study|doc|sid) ?{_NUMBER}|docket)$|^case$"
+_ROW_INDEX = r"^(unnamed\b.*|index|idx|row ?(names?|no|nr|num|number|index|id)?|level 0|obs|index level 0)$"
 _PLACE_OR_CODE = (
     r"\b(code|zip|postcode|county|district|region|area|tract|state|site|office|court|facility|type)$"
 )
 _GROUP = r"\b(race|ethnic\w*|sex|gender)\b"
+_RACE_LEVEL = (
+    r"^(is |non ?)?(black|white|caucasian|african american|hispanic|latin[oax]|asian|native american)$"
+)
+_RACE = rf"\b(race\w*|racial|ethnic\w*|hispanic|indigenous|aboriginal)\b|^minority$|{_RACE_LEVEL}"
+_FOLLOW_UP = r"^((t ?)?(start|stop)|from|to|entry|exit|end|(fu ?)?time|days|weeks?|months|duration|period)$"
 _EARLIER = r"\b(priors?|previous|prev|past|history|before|pre|baseline|risk|score|juv\w*)\b"
 _LATER = (
     r"\b(recid\w*|re ?(arrest|convict|offen|incarcerat|imprison|admi)\w*|violations?|revoked|post|after|follow ?up"
@@ -44,31 +53,61 @@ class Guess:
 
     name: str
     kind: Literal["numeric", "nominal", "ordinal", "unused"]
-    levels: Sequence[Any] = ()
-    missing: Sequence[Any] = ()
+    levels: Sequence[Level] = ()
+    missing: Sequence[Level] = ()
     remark: str = ""
 
 
-def _has(pattern: str, name: str) -> bool:
-    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z\d])", " ", name).lower().strip()
-    return bool(re.search(pattern, words))
+def is_race(guess: Guess) -> bool:
+    named_levels = sum(suggests(_RACE_LEVEL, str(level)) for level in guess.levels)
+    return suggests(_RACE, guess.name) or named_levels > 1
 
 
 def is_group(guess: Guess) -> bool:
-    return _has(_GROUP, guess.name) and 2 <= len(guess.levels) <= 12
+    return len(guess.levels) > 1 and (
+        is_race(guess) or (suggests(_GROUP, guess.name) and len(guess.levels) <= 12)
+    )
 
 
 def sounds_later(name: str, flags: Sequence[str]) -> bool:
     """Whether a name suggests the outcome itself, or something recorded during follow-up."""
     stems = {re.sub(r"\d+", "#", flag) for flag in flags}
-    return re.sub(r"\d+", "#", name) in stems or (_has(_LATER, name) and not _has(_EARLIER, name))
+    return re.sub(r"\d+", "#", name) in stems or (suggests(_LATER, name) and not suggests(_EARLIER, name))
+
+
+def unsuited(guess: Guess) -> str | None:
+    """Why a column that may well be known in time is still no feature."""
+    if is_race(guess):
+        return "race and ethnicity are audited as groups, and not used to predict"
+    if guess.kind != "nominal" and suggests(_FOLLOW_UP, guess.name):
+        return "by its name, it may say when follow-up starts or ends"
+    if guess.kind != "nominal" and suggests(COUNT, guess.name) and not suggests(r"^total$", guess.name):
+        return "by its name, it may say how many people a row stands for"
+    return None
+
+
+def among_doubted(guesses: Sequence[Guess], doubted: Collection[str]) -> list[str]:
+    """Exports tend to keep what was recorded during follow-up together."""
+    places = np.flatnonzero([guess.name in doubted for guess in guesses])
+    runs = np.split(places, np.flatnonzero(np.diff(places) > _LONGEST_RUN) + 1)
+    return [
+        guess.name
+        for run in runs
+        for before, after in pairwise(run if len(run) > 2 else ())
+        for guess in guesses[before + 1 : after]
+        if not suggests(rf"{_EARLIER}|{_GROUP}|\bage\b", guess.name)
+    ]
 
 
 def guess_id(table: Table, guesses: Sequence[Guess]) -> str | None:
     """Of the identifiers, one that speaks of a person comes first, as a person may have several cases."""
     names = [guess.name for guess in guesses if guess.remark == _IDENTIFIER]
     names = [name for name in names if table.raw(name).notna().mean() > 0.9]
-    return min(names, key=lambda name: (not _has(_PERSON, name), not _has(_ID, name)), default=None)
+
+    def doubt(name: str) -> tuple[bool, bool, int]:
+        return not suggests(PERSON, name), not suggests(ID, name), table.raw(name).nunique()
+
+    return min(names, key=doubt, default=None)
 
 
 def guess(table: Table, name: str) -> Guess:
@@ -84,14 +123,18 @@ def _guess(table: Table, column: Column) -> Guess:
     count = len(pd.unique(numbers[~np.isnan(numbers)])) + len(column.cells.words)
     if count < 2:
         return Guess(name, "unused", remark="it has only one value" if count else "it is blank")
-    if count < 20 and _has(r"\b(split|fold|sample|partition)$", name):
+    if count < 20 and suggests(r"\b(split|fold|sample|partition)$", name):
         return Guess(name, "unused", remark='it may mark samples, for the validation scheme "column"')
-    if column.is_dates():
+    if column.is_dates() or (suggests(r"\b(date|dob|datetime)\b", name) and (abs(numbers) > 3000).any()):
         return Guess(
             name, "unused", remark="it holds dates, which can serve as `start` or for a temporal split"
         )
+    if count > max(filled / 2, 12) and suggests(_ROW_INDEX, name) and not (numbers % 1 > 0).any():
+        return Guess(name, "unused", remark=_INDEX if column.is_numeric() else _IDENTIFIER)
     if _is_identifier(column, count, filled):
         return Guess(name, "unused", remark=_IDENTIFIER)
+    if count == filled > 20 and _is_counter(numbers):
+        return Guess(name, "unused", remark=_INDEX)
     loose = column.loose_numbers()
     words = column.take(np.flatnonzero(np.isnan(loose) & ~column.blank))
     if len(words.cells.words_used()) > _MOST_NOMINAL:
@@ -109,7 +152,7 @@ def _guess(table: Table, column: Column) -> Guess:
     worded_rating = 2 * sum(bool(_RATING_WORDS.search(level_key(level))) for level in levels) > len(levels)
     if is_labelled and (table.is_ordered(name) or (worded_rating and len(levels) > 2)):
         return Guess(name, "ordinal", levels, missing, "in the file's own order")
-    if not _has(_PLACE_OR_CODE, name):
+    if not suggests(_PLACE_OR_CODE, name):
         for codes in (missing_codes(rest.loose_numbers()), []):
             if len(order := ordered_by_numbers([level for level in levels if level not in codes]) or []) > 1:
                 return Guess(name, "ordinal", order, [*missing, *codes])
@@ -120,17 +163,25 @@ def _is_identifier(column: Column, count: int, filled: int) -> bool:
     numbers = column.cells.numbers
     if (numbers % 1 > 0).any():
         return False
-    is_named = _has(_ID, column.name) or _has(rf"{_PERSON}( (no|nr|num|number|key))?$", column.name)
-    if is_named and count > (filled / 20 if _has(_PERSON, column.name) else filled / 2) and count > 12:
+    name = column.name
+    if count > 12 and (
+        suggests(_OWN_ID, name)
+        or (count > filled / 2 and suggests(PERSON_KEY, name))
+        or (count > filled / 20 and (suggests(_CASE, name) or suggests(rf"{PERSON} {_NUMBER}$", name)))
+    ):
         return True
-    is_counter = bool((np.diff(numbers) > 0).all()) and numbers[-1] - numbers[0] < 2 * count
-    is_serial = _has(r"\b(no|nr|num|number|key)$", column.name) or len(column.cells.words) == count
-    return count == filled > 20 and (
-        is_counter or (is_serial and column.is_numeric() == (not len(column.cells.words)))
-    )
+    has_words = len(column.cells.words) > 0
+    is_serial = suggests(rf"\b{_NUMBER}$", name) or len(column.cells.words) == count
+    return count == filled > 20 and is_serial and column.is_numeric() != has_words
 
 
-def _guess_numbers(name: str, numbers: Array, missing: list[Any]) -> Guess:
+def _is_counter(numbers: Array) -> bool:
+    """Whether distinct numbers are a row index, even one that was since filtered or shuffled."""
+    is_whole = (numbers % 1 == 0).all()
+    return bool(is_whole and (np.ptp(numbers) < 2 * len(numbers) or (np.diff(numbers) > 0).all()))
+
+
+def _guess_numbers(name: str, numbers: Array, missing: list[Level]) -> Guess:
     codes = missing_codes(numbers)
     values = numbers[~np.isnan(numbers) & ~np.isin(numbers, codes)]
     distinct, counts = np.unique(values, return_counts=True)
@@ -140,7 +191,9 @@ def _guess_numbers(name: str, numbers: Array, missing: list[Any]) -> Guess:
     if (distinct % 1 > 0).any():
         return Guess(name, "numeric", missing=missing)
     levels = [plain_level(value) for value in distinct[: _MOST_NOMINAL + 1]]
-    if (_has(_PLACE_OR_CODE, name) or _has(_GROUP, name) or _has(_ID, name)) and len(levels) <= _MOST_NOMINAL:
+    if suggests(ID, name) and len(levels) > _MOST_NOMINAL:
+        return Guess(name, "unused", remark="by its name, these numbers are codes, and there are too many")
+    if suggests(f"{_PLACE_OR_CODE}|{_GROUP}|{_RACE}|{ID}", name) and len(levels) <= _MOST_NOMINAL:
         return Guess(name, "nominal", levels, missing, "by its name, these numbers are codes")
     # A count thins out towards its top, and a later file may go beyond it.
     is_rating = distinct[0] == 1 or (distinct[0] == 0 and counts[-1] > 0.03 * len(values))

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 from math import inf
-from typing import Any
 
+from recidia.arrays import Level
 from recidia.levels import level_key
 
 _DAYS_IN = {
@@ -68,7 +68,7 @@ def _span(text: str, has_units: bool) -> Span | None:
     return low, high
 
 
-def ordered_by_numbers(levels: Sequence[Any]) -> list[Any] | None:
+def ordered_by_numbers(levels: Sequence[Level]) -> list[Level] | None:
     """The levels from lowest to highest, or None if their labels do not settle an order."""
     keys = list(map(level_key, levels))
     has_units = len({_DAYS_IN[unit] for key in keys for unit in _UNIT.findall(key)}) > 1

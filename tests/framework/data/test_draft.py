@@ -10,6 +10,7 @@ from recidia.cohort.codes import missing_codes
 from recidia.drafting.draft import draft_study
 from recidia.drafting.scales import ordered_by_numbers
 from tests.framework.data.helpers import refused
+from tests.framework.data.test_follow_up import person_periods
 from tests.helpers import people
 
 SCALES = [
@@ -129,4 +130,104 @@ def test_value_labels_give_the_order(tmp_path):
     pyreadstat.write_sav(frame, str(tmp_path / "a.sav"), variable_value_labels=labels)
     study = tomllib.loads(draft_study(tmp_path / "a.sav", tmp_path / "study.toml"))
     assert study["features"]["ordinal"] == {"drink": ["Never", "Sometimes", "Often", "Always"]}
-    assert study["features"]["nominal"] == ["race"] and study["data"]["missing"] == {"drink": ["Refused"]}
+    assert study["data"]["groups"] == ["race"] and study["data"]["missing"] == {"drink": ["Refused"]}
+
+
+def built(folder, frame, **outcome):
+    """The draft, and the cohort that it gives."""
+    return drafted(folder, frame, **outcome)[1], rc.Study.read(folder / "study.toml").dataset()
+
+
+def followed(size=300):
+    random = np.random.default_rng(0)
+    arrest = random.integers(50, 1200, size)
+    return pd.DataFrame(
+        {"age": random.integers(18, 60, size), "days": np.minimum(arrest, 730), "y": (arrest < 730) * 1}
+    )
+
+
+def test_race_indexes_and_case_numbers_are_no_features(tmp_path):
+    random = np.random.default_rng(0)
+    frame = followed().assign(
+        Race=random.integers(1, 5, 300),
+        black=random.integers(2, size=300),
+        origin=random.choice(["White", "Asian"], 300),
+        index=random.permutation(900)[:300],
+        k=random.permutation(300),
+        case_number=random.integers(10**5, 10**5 + 400, 300),
+        ID=np.arange(300) // 5,
+        release_date=random.integers(20_000, 21_000, 300),
+        white_collar=random.integers(2, size=300),
+    )
+    study, data = built(tmp_path, frame, event="y")
+    assert list(data.X) == ["age", "white_collar"] and study["select"] == "simplest"
+    assert study["data"]["id"] == "ID" and study["data"]["groups"] == ["Race", "black", "origin"]
+
+
+def test_columns_among_doubted_ones_are_left_out(tmp_path):
+    names = [
+        "children",
+        "violations_a",
+        "violations_b",
+        "tests_failed",
+        "prior_arrests",
+        "days_to_job",
+        "debt",
+    ]
+    frame = pd.DataFrame(np.random.default_rng(0).random((200, 7)), columns=names).assign(y=[0, 1] * 100)
+    text, study = drafted(tmp_path, frame, event="y")
+    assert study["features"]["numeric"] == ["children", "prior_arrests", "debt"]
+    assert '# "tests_failed",  # left out: it stands among' in text
+
+
+@pytest.mark.parametrize("is_reversed", [True, False])
+def test_a_censoring_flag_is_drafted_the_right_way_round(tmp_path, is_reversed):
+    frame = followed()
+    flagged = frame.assign(cens=frame["y"] ^ int(is_reversed)).drop(columns="y")
+    study, data = built(tmp_path, flagged, event="cens", time="days")
+    assert (
+        study["outcome"]["positive"] == int(not is_reversed)
+        and data.y["event"].tolist() == frame["y"].tolist()
+    )
+
+
+@pytest.mark.parametrize("values", [[0, 1, 2], ["censored", "Rearrested", "Died"]])
+def test_a_status_is_drafted_with_its_competing_event(tmp_path, values):
+    frame = followed()
+    cause = frame["y"] * (1 + frame.index % 2)
+    _, data = built(tmp_path, frame.assign(y=np.array(values)[cause]), event="y", time="days")
+    assert data.y["event"].tolist() == cause.tolist() and data.causes == {1: values[1], 2: values[2]}
+
+
+def test_late_entry_is_drafted(tmp_path):
+    frame = followed().assign(start=np.arange(300) % 40)
+    _, data = built(tmp_path, frame, event="y", time="days")
+    assert data.slices.y["entry"].tolist() == frame["start"].tolist() and list(data.X) == [
+        "age",
+        data.elapsed,
+    ]
+
+
+@pytest.mark.parametrize("layout", ["both ends", "no time named", "ends only", "first and last", "dates"])
+def test_slices_are_drafted(tmp_path, layout):
+    frame, rate = person_periods()
+    frame = {
+        "ends only": frame.drop(columns="from"),
+        "first and last": frame.assign(**{"from": frame["to"]}),
+        "dates": frame.assign(
+            **{name: pd.to_datetime(frame[name] + 17_000, unit="D") for name in ("from", "to")}
+        ),
+    }.get(layout, frame)
+    _, data = built(tmp_path, frame, event="y", time=None if layout == "no time named" else "to")
+    assert len(data) == 120 and data.observed.rate(4) == pytest.approx(rate) and list(data.X) == ["x"]
+
+
+def test_counts_and_weights_are_drafted(tmp_path):
+    table = pd.DataFrame(
+        {"age": np.repeat([20, 30, 40, 50], 2), "y": [0, 1] * 4, "n": [70, 30, 80, 20, 85, 15, 95, 5]}
+    )
+    _, data = built(tmp_path, table, event="y")
+    assert len(data) == 400 and data.y.mean() == 70 / 400 and list(data.X) == ["age"]
+    frame = followed().assign(weight=np.linspace(55, 110, 300), survey_weight=np.linspace(1, 9, 300))
+    study, data = built(tmp_path, frame, event="y")
+    assert study["data"]["weight"] == "survey_weight" and list(data.X) == ["age", "weight"]
