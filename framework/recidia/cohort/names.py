@@ -7,7 +7,7 @@ PERSON = (
     r"\b(person|personid|offender|client|patient|subject|inmate|participant|respondent|defendant|youth)\b"
 )
 PERSON_KEY = rf"{ID}|{PERSON}( (no|nr|num|number|key))?$"
-CENSORED = r"^(?!.*\b(not|non|un)\b).*\b(censor(ed|ing)?|cens|cnsr|survived|(event|arrest|offen[cs]e) free)\b"
+CENSORED = r"^(?!.*\b(not|non|un)\b).*\b(censor(ed|ing)?|cens|cnsr|event free)\b"
 _UNIT = r"(time|t|date|day|week|month|year|period|interval|age|obs)s?"
 ENTRY = rf"^({_UNIT} )?((t ?)?start|entry|enter(ed)?|from|begin|t ?0|time ?0)( {_UNIT})?$"
 PERIOD = rf"^({_UNIT} )?((t ?)?stop|end|exit|to|until|wave|quarter|t ?1|{_UNIT})( {_UNIT})?$"

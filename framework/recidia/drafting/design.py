@@ -14,14 +14,14 @@ from recidia.cohort.persons import person_codes
 from recidia.cohort.schema import Schema
 from recidia.cohort.settings import Features, Options, Outcome
 from recidia.cohort.source import Log, Source
+from recidia.drafting.guessing import WEIGHT
 from recidia.io.table import Table
 from recidia.levels import level_key
 
 _NOTHING_HAPPENED = r"^(0|none|no|censored|no (event|arrest|recidivism)|(event|arrest) free|alive)$"
 _COMPETES = r"\b(died|dead|death|deceased|deport\w*|emigrat\w*|recall\w*|revo[ck]\w*|technical|competing)\b"
 _RELEASE = r"\b(releas\w*|discharg\w*|start|from|begin|index|baseline)\b"
-_WEIGHT = r"^((sampl\w+|survey|design|final|case|p|ip|s) ?)?(weights?|wt|wgt)$|^(w|ipw|pw)$"
-_LIGHTEST_BODY = 30
+_MOST_STRATA = 20
 _MOST_CODES = 6
 
 
@@ -62,7 +62,7 @@ class Design:
                 return
 
     def _direction(self) -> None:
-        """Some files call a flag `cens` although 1 is the event. Those followed longest then have 0."""
+        """Some files call a flag `cens` although 1 is the event. Those followed longest show which."""
         name = self.outcome.flags[0]
         if self.outcome.positive or not names.suggests(names.CENSORED, name):
             return
@@ -70,14 +70,19 @@ class Design:
         levels = {plain_meaning(level_key(level)): level for level in flag.levels()}
         if levels.keys() != {NO, YES}:
             return
-        event, reason = levels[NO], "by its name, the flag marks those without the event"
+        among_longest = np.nan
         if self.outcome.time and not self.outcome.start:
-            time, is_set = self.table.column(self.outcome.time).loose_numbers(), flag.holds([levels[YES]])
+            time = self.table.column(self.outcome.time).loose_numbers()
             longest = time >= np.nanquantile(time, 0.9)
-            if longest.sum() >= 10 and is_set[longest].mean() < is_set.mean() / 2:
-                event, reason = levels[YES], "despite its name, those followed longest seldom have this value"
-        self.outcome = evolve(self.outcome, positive=event)
-        self.remarks["positive"] = f"check: {reason}"
+            among_longest = flag.holds([levels[YES]])[longest].mean() if longest.sum() >= 10 else np.nan
+        if among_longest < flag.holds([levels[YES]]).mean() / 2:
+            self.outcome = evolve(self.outcome, positive=levels[YES])
+            self.remarks["positive"] = (
+                "check: despite its name, those followed longest seldom have this value"
+            )
+        elif among_longest > 0.9 or name.casefold() != "cens":
+            self.outcome = evolve(self.outcome, positive=levels[NO])
+            self.remarks["positive"] = "check: by its name, the flag marks those without the event"
 
     def _causes(self) -> None:
         """A status such as 0, 1 and 2, or such as None, Rearrested and Died."""
@@ -99,10 +104,12 @@ class Design:
             )
 
     def _weight(self) -> None:
-        for name in self._others(_WEIGHT):
+        for name in self._others(WEIGHT):
             weights = self.table.column(name).loose_numbers()
-            is_plain_word = name.strip().casefold() in ("weight", "wt", "w")
-            if (weights > 0).all() and not (is_plain_word and weights.min() > _LIGHTEST_BODY):
+            # A plain "weight" may be a body's or a drug's, unless it has a few values or is scaled to 1.
+            is_plain = name.casefold() in ("weight", "wt", "w")
+            by_stratum = len(np.unique(weights)) <= min(_MOST_STRATA, len(weights) / 20)
+            if (weights > 0).all() and (not is_plain or by_stratum or abs(weights.mean() - 1) < 0.01):
                 self.options = evolve(self.options, weight=name)
                 self.remarks["weight"] = "check: by its name, this column holds sampling weights"
                 return

@@ -39,11 +39,13 @@ _RACE_LEVEL = (
     r"^(is |non ?)?(black|white|caucasian|african american|hispanic|latin[oax]|asian|native american)$"
 )
 _RACE = rf"\b(race\w*|racial|ethnic\w*|hispanic|indigenous|aboriginal)\b|^minority$|{_RACE_LEVEL}"
+WEIGHT = r"^((sampl\w+|survey|design|final|case|p|ip|s) ?)?(weights?|wt|wgt)$|^(w|ipw|pw)$"
 _FOLLOW_UP = r"^((t ?)?(start|stop)|from|to|entry|exit|end|(fu ?)?time|days|weeks?|months|duration|period)$"
 _EARLIER = r"\b(priors?|previous|prev|past|history|before|pre|baseline|risk|score|juv\w*)\b"
 _LATER = (
     r"\b(recid\w*|re ?(arrest|convict|offen|incarcerat|imprison|admi)\w*|violations?|revoked|post|after|follow ?up"
-    r"|outcome|censor\w*|cens|died|death|(days|time|months|weeks) (to|until))\b"
+    r"|new (charge|arrest|offen|convict)\w*|outcome|censor\w*|cens|died|death"
+    r"|(days|time|months|weeks) (to|until))\b"
 )
 
 
@@ -83,6 +85,8 @@ def unsuited(guess: Guess) -> str | None:
         return "by its name, it may say when follow-up starts or ends"
     if guess.kind != "nominal" and suggests(COUNT, guess.name) and not suggests(r"^total$", guess.name):
         return "by its name, it may say how many people a row stands for"
+    if guess.kind != "nominal" and suggests(WEIGHT, guess.name):
+        return "if it holds sampling weights, name it with `weight` under [data]"
     return None
 
 

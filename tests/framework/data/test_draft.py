@@ -230,4 +230,4 @@ def test_counts_and_weights_are_drafted(tmp_path):
     assert len(data) == 400 and data.y.mean() == 70 / 400 and list(data.X) == ["age"]
     frame = followed().assign(weight=np.linspace(55, 110, 300), survey_weight=np.linspace(1, 9, 300))
     study, data = built(tmp_path, frame, event="y")
-    assert study["data"]["weight"] == "survey_weight" and list(data.X) == ["age", "weight"]
+    assert study["data"]["weight"] == "survey_weight" and list(data.X) == ["age"]

@@ -193,7 +193,7 @@ def test_each_competing_value_is_a_cause_in_the_order_listed():
         cohort(outcome, y=columns["y"], t=[1, None, None, 4, None])
 
 
-@pytest.mark.parametrize("name", ["censored", "is_Censored", "cens", "CNSR", "arrest_free"])
+@pytest.mark.parametrize("name", ["censored", "is_Censored", "cens", "CNSR", "event_free"])
 def test_a_censoring_flag_must_say_which_value_is_the_event(name):
     with refused(f"{name}.*`positive`"):
         cohort({"event": name}, **{name: [0, 1, 1]})
