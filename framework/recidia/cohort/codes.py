@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
-from recidia.arrays import Array
+from recidia.arrays import Array, Level
 from recidia.levels import level_key
 
 _NO_ANSWER = re.compile(
@@ -15,7 +14,7 @@ _NO_ANSWER = re.compile(
 )
 
 
-def no_answers(levels: Iterable[Any]) -> list[Any]:
+def no_answers(levels: Iterable[Level]) -> list[Level]:
     """Words such as Refused."""
     return list(dict.fromkeys(level for level in levels if _NO_ANSWER.fullmatch(level_key(level))))
 

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 from attrs import frozen
 
+from recidia.arrays import Level
 from recidia.errors import RecidiaError
 from recidia.io.limits import MAX_CONDITION_DEPTH
 
@@ -33,7 +34,7 @@ class Comparison:
 
     column: str
     operator: str
-    value: Any = None
+    value: Level | Name | tuple[Level, ...] = ()
 
 
 @frozen
@@ -169,7 +170,7 @@ class _Parser:
             self.fail("a comparison")
         return Combination("and", tuple(tests))
 
-    def values(self) -> tuple[Any, ...]:
+    def values(self) -> tuple[Level, ...]:
         closing = ")" if self.accept("(") else self.expect("[", "a list in square brackets") or "]"
         values = [self.expect("value", "a number, or text in quotes")]
         while self.accept(",") and self.tokens[self.at][0] != closing:

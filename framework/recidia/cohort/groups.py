@@ -1,22 +1,40 @@
 """The groups of an audit."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from recidia.arrays import Array, Level
 from recidia.errors import RecidiaError, suggest
 from recidia.io.column import Column
 from recidia.io.limits import MAX_GROUPS
 
 BLANK_LABEL = "(blank)"
+MIN_GROUP = 10
 
 
-def reference_first(column: Column, reference: Mapping[str, Any], strict: bool) -> list[Any]:
-    """The levels that occur, led by the column's reference level if it has one."""
+def reference_first(
+    column: Column,
+    reference: Mapping[str, Level],
+    strict: bool,
+    persons: Array | None = None,
+    min_group: int = MIN_GROUP,
+) -> list[Level]:
+    """The levels that occur, led by the column's reference level.
+
+    By default that is the first, or the commonest if the first has fewer than `min_group` people: ratios
+    against so few are mostly noise, and give their outcomes away.
+    """
     levels = column.levels()
     if column.name not in reference:
+        at = column.positions(levels)
+        held = (
+            at[at >= 0] if persons is None else pd.unique((persons * len(levels) + at)[at >= 0]) % len(levels)
+        )
+        people = np.bincount(held, minlength=len(levels))
+        if len(levels) and people[0] < min_group <= people.max():
+            levels.insert(0, levels.pop(people.argmax()))
         return levels
     key = column.key(reference[column.name])
     if strict and key not in map(column.key, levels):
@@ -28,11 +46,11 @@ def reference_first(column: Column, reference: Mapping[str, Any], strict: bool) 
 
 
 def group_labels(
-    columns: Sequence[Column], reference: Mapping[str, Any], scales: Mapping[str, list[Any]], strict: bool
+    columns: Sequence[Column], reference: Mapping[str, Level], scales: Mapping[str, list[Level]], strict: bool
 ) -> pd.Categorical:
     """Each row's combination of levels. The first is the largest of those that agree with `reference`."""
     codes = np.zeros(len(columns[0].rows), dtype=int)
-    combinations: list[tuple[tuple[Any, ...], int]] = [((), 0)]  # levels, and how many are no reference
+    combinations: list[tuple[tuple[Level, ...], int]] = [((), 0)]  # levels, and how many are no reference
     for column in columns:
         present = reference_first(column, reference, strict)
         preferred = {column.key(level) for level in (present[:1] if column.name in reference else present)}

@@ -1,38 +1,45 @@
 """How a study reads its columns: what a saved model needs to read a later file in the same way."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from attrs import asdict, evolve, field, frozen
 
-from recidia.arrays import Array
+from recidia.arrays import Array, Level
 from recidia.cohort.conditions import Name, columns_named, comparisons, parse
+from recidia.cohort.records.settings import Definitions
+from recidia.cohort.selection import Selector
 from recidia.cohort.settings import Features, Options, Outcome
-from recidia.errors import RecidiaError, cause_of
-from recidia.io.column import TRUTH, Column
-from recidia.io.reading import read_parts
-from recidia.io.table import Table
+from recidia.errors import RecidiaError, RecidiaWarning, cause_of
+from recidia.io.column import TRUTH, Column, Span, as_number, is_within
+from recidia.io.layout import FOOTER
+from recidia.io.reading import FileOptions, read_parts
+from recidia.io.table import Table, codes_are_arbitrary
 from recidia.levels import UNKNOWN, level_key
-
-if TYPE_CHECKING:
-    from recidia.cohort.dataset import Dataset
 
 CHUNK_ROWS = 100_000
 
 
 @frozen(eq=False)
 class Schema:
-    """A study's settings, and what its data taught: `levels` of categorical columns, and value `labels`."""
+    """A study's settings, and what its data taught about each column."""
 
     outcome: Outcome
     features: Features
     options: Options
-    levels: Mapping[str, list[Any]] = field(factory=dict)
-    labels: Mapping[str, Mapping[str, str]] = field(factory=dict)
+    levels: Mapping[str, list[Level]] = field(factory=dict)
+    labels: Mapping[str, Mapping[str, str]] = field(factory=dict)  # value labels, by code
+    declared_missing: Mapping[str, Sequence[Span]] = field(factory=dict)
+    magnitudes: Mapping[str, int] = field(factory=dict)  # the usual power of ten, which settles 1,250
+    definitions: Definitions = field(factory=Definitions)
+    later_file: FileOptions = FileOptions()  # never saved
 
     @property
     def id(self) -> str | None:
@@ -44,23 +51,48 @@ class Schema:
     def to_state(self) -> dict[str, Any]:
         """JSON-able. A condition that names the id is left out, since it may list people."""
         where = [text for text in self.options.where if not self.names_id(text)]
-        return asdict(evolve(self, options=evolve(self.options, where=where)))
+        state = asdict(evolve(self, options=evolve(self.options, where=where)))
+        del state["later_file"]
+        return state
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> "Schema":
         try:
             settings = Outcome(**state["outcome"]), Features(**state["features"]), Options(**state["options"])
-            return cls(*settings, dict(state["levels"]), dict(state["labels"]))
+            learnt = [dict(state["levels"]), dict(state["labels"])]
+            learnt += [dict(state.get(key, {})) for key in ("declared_missing", "magnitudes")]
+            return cls(*settings, *learnt, definitions=Definitions(**state.get("definitions", {})))
         except (KeyError, TypeError, ValueError) as error:
             raise RecidiaError(
                 f"The saved description of the data is damaged ({cause_of(error)})."
             ) from error
 
-    def read_chunks(self, path: str | PathLike[str], names: Iterable[str]) -> Iterator[pd.DataFrame]:
-        """Raw frames in file order, with these columns and, if the file has it, the id as text."""
-        names = list(names)
-        for table in read_parts(path, [*names, *filter(None, [self.id])], self.options, CHUNK_ROWS):
-            yield table.part(names, self.id)
+    def for_file(
+        self, sheet: str | None = None, table: str | None = None, encoding: str | None = None
+    ) -> "Schema":
+        """The schema for a later file that does not show these for itself."""
+        return evolve(self, later_file=FileOptions(sheet=sheet, table=table, encoding=encoding))
+
+    def file_options(self, is_later: bool) -> FileOptions:
+        """The study's sheet, table and encoding describe its own file, and are not forced on a later one."""
+        options = self.options
+        own = FileOptions(
+            encoding=options.encoding, sheet=options.sheet, table=options.table, decimal=options.decimal
+        )
+        return evolve(self.later_file, decimal=own.decimal, earlier=own) if is_later else own
+
+    def read_chunks(
+        self, path: str | PathLike[str], names: Iterable[str], optional: Iterable[str] = ()
+    ) -> Iterator[pd.DataFrame]:
+        """A later file's records in order, with these columns and, if it has them, the id and the `optional` ones."""
+        names, optional, skipped = list(names), list(optional), 0
+        wanted = [*names, *optional, *filter(None, [self.id])]
+        for table in read_parts(path, wanted, self.file_options(is_later=True), CHUNK_ROWS):
+            skipped += table.codebook.skipped.get(FOOTER, 0)
+            yield table.part([*names, *(name for name in optional if name in table)], self.id)
+        if skipped:
+            text = f"Skipped {skipped:,} of the rows in {Path(path).name} as {FOOTER}."
+            warnings.warn(text, RecidiaWarning, stacklevel=2)
 
     def prepare(self, frame: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
         """These columns, typed as in training. No row is dropped, and unseen nominal levels come last."""
@@ -68,38 +100,69 @@ class Schema:
         columns = {name: self.typed(self.cleaned(table, name)[0]) for name in names}
         return pd.DataFrame(columns, index=frame.index, copy=False)
 
-    def dataset(self, source: pd.DataFrame | str | PathLike[str]) -> "Dataset":
-        """The same cohort and outcome, in a later file."""
-        from recidia.cohort.dataset import Dataset
+    @property
+    def where_columns(self) -> list[str]:
+        return list(dict.fromkeys(name for text in self.options.where for name in columns_named(parse(text))))
 
-        return Dataset.from_schema(self, source)
+    def unmet(self, frame: pd.DataFrame) -> dict[str, Array]:
+        """The rows that fail each condition of `where`, of those that the frame's columns can answer."""
+        table, failing = Table.of(frame, self.options.decimal), {}
+        selector = Selector(lambda name: self.cleaned(table, name)[0], self.scales, strict=False)
+        rows = np.arange(len(table))  # as in training, a row that fails one condition is not read by the next
+        for text in self.options.where:
+            with suppress(RecidiaError):
+                meets = selector.select(text, rows)
+                failing[text] = np.isin(np.arange(len(table)), rows[~meets])
+                rows = rows[meets]
+        return failing
 
     def cleaned(self, table: Table, name: str) -> tuple[Column, dict[str, Array]]:
         """A column after `missing` and `recode`, and the rows that each of them changed."""
-        column = table.column(name, self._spared.get(name, ()), self.labels.get(name), self.options.day_first)
-        changed = {}
+        column, changed = self._as_declared(table, name), {}
+        is_flag = name in self.outcome.flags
         if (codes := self.missing_codes(name)) and (rows := self.find(column, codes) & ~column.blank).any():
-            column, changed["missing"] = column.replace([(rows, "")]), rows
+            # Among times and dates a code stands for "never", as a blank does. In a flag it means unknown.
+            is_unknown = is_flag and name != self.outcome.time and not column.is_dates()
+            column = column.with_unknown(rows) if is_unknown else column.replace([(rows, "")])
+            changed["missing"] = rows
+        column = column if is_flag else evolve(column, unknown=None)
         if recode := self.options.recode.get(name):
             changes = [(self.find(column, [old]), new) for old, new in recode.items()]
             gone = set(map(column.key, recode))
-            labels = {code: label for code, label in column.labels.items() if level_key(label) not in gone}
+            labels = {
+                c: label for c, label in column.labels.items() if gone.isdisjoint([c, level_key(label)])
+            }
             column = evolve(column.replace(changes), labels=labels)
             changed["recode"] = np.any([rows for rows, _ in changes], axis=0)
         return column, changed
 
-    def find(self, column: Column, values: Sequence[Any]) -> Array:
+    def _as_declared(self, table: Table, name: str) -> Column:
+        """A column with the labels and missing codes of its file, and else those of the study's file."""
+        own, saved, spared = table.labels(name), self.labels.get(name, {}), self._spared.get(name, set())
+        spans = list(table.declared_missing(name))
+        earlier = self.declared_missing.get(name, ())
+        if not any(is_within(as_number(code), earlier) and not is_within(own[code], earlier) for code in own):
+            spans += earlier  # unless this file gives those codes another meaning
+        if name in self.outcome.flags:  # the outcome may say what such a code means
+            spans = [span for span in spans if not spared.issuperset(map(level_key, span))]
+        # Codes that meant nothing in the study's file mean nothing in another.
+        labels = {} if codes_are_arbitrary(saved) else saved
+        column = table.column(name, spared, labels, self.options.day_first, spans)
+        return evolve(column, magnitude=self.magnitudes.get(name))
+
+    def find(self, column: Column, values: Sequence[Level]) -> Array:
         """The rows that `missing` or `recode` means. Among levels, `$5` is not 5."""
         is_amount = column.name in (*self.features.numeric, self.outcome.time, self.outcome.follow_up)
         return column.equals(values) if is_amount else column.holds(values)
 
-    def missing_codes(self, name: str) -> tuple[Any, ...]:
+    def missing_codes(self, name: str) -> tuple[Level, ...]:
         missing = self.options.missing
         if isinstance(missing, dict):
             return tuple(missing.get(name, ()))
-        return () if name in (self.id, *self.outcome.columns, *self.only_compared) else tuple(missing)
+        untouched = (self.id, *self.outcome.columns, *self.only_compared, *self.definitions.computed)
+        return () if name in untouched else tuple(missing)
 
-    def typed(self, column: Column) -> Any:
+    def typed(self, column: Column) -> Array | pd.Categorical:
         """Floats, or a Categorical that begins with the known levels."""
         name = column.name
         if name in self.features.numeric:
@@ -120,7 +183,7 @@ class Schema:
         return pd.Categorical.from_codes(column.positions(levels), levels)
 
     @cached_property
-    def scales(self) -> dict[str, list[Any]]:
+    def scales(self) -> dict[str, list[Level]]:
         """The levels of each ordinal feature."""
         return {
             name: list(levels or self.levels.get(name, ())) for name, levels in self.features.ordered.items()
@@ -148,7 +211,7 @@ class Schema:
         for text in options.where:
             for test in comparisons(parse(text)):
                 if not isinstance(test.value, Name):
-                    named.append((test.column, test.value if test.operator == "in" else [test.value]))
+                    named.append((test.column, test.value if isinstance(test.value, tuple) else [test.value]))
         spared: dict[str, set[str]] = {}
         for name, values in named:
             spared.setdefault(name, set()).update(map(level_key, values))

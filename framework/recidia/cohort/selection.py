@@ -2,16 +2,16 @@
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from functools import reduce
 
 import numpy as np
 from attrs import frozen
 
-from recidia.arrays import Array
+from recidia.arrays import Array, Level
 from recidia.cohort.conditions import Comparison, Condition, Name, parse
 from recidia.errors import RecidiaError, cause_of, suggest
 from recidia.io.column import Column, as_number
-from recidia.io.dates import read_date
+from recidia.io.dates import read_dates
 from recidia.levels import UNKNOWN, level_key
 
 _SIGNS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq}
@@ -22,7 +22,7 @@ class Selector:
     """`column` gives a whole column by name. With `strict`, a level that occurs nowhere is taken for a typo."""
 
     column: Callable[[str], Column]
-    scales: Mapping[str, Sequence[Any]]
+    scales: Mapping[str, Sequence[Level]]
     strict: bool
 
     def select(self, expression: str, rows: Array) -> Array:
@@ -43,7 +43,7 @@ class Selector:
             return ~parts[0]
         return np.asarray((np.all if condition.operator == "and" else np.any)(parts, axis=0))
 
-    def _test(self, name: str, sign: str, value: Any, rows: Array) -> Array:
+    def _test(self, name: str, sign: str, value: Level | Name | tuple[Level, ...], rows: Array) -> Array:
         whole = self.column(name)
         column = whole.take(rows)
         if sign == "missing":
@@ -54,32 +54,37 @@ class Selector:
             except RecidiaError as error:
                 raise RecidiaError(f'{error} If it is a value, put it in quotes: "{value.text}".') from error
             return self._against_column(column, sign, other.take(rows))
-        values = value if sign == "in" else (value,)
-        days = [read_date(item, column.day_first, "it") for item in values if isinstance(item, str)]
+        values = value if isinstance(value, tuple) else (value,)
+        texts = [item.strip() for item in values if isinstance(item, str)]
+        days = read_dates(texts, column.day_first, "it") if texts else np.empty(0)
+        is_equality = sign in ("in", "==")
         if len(days) == len(values) and not np.isnan(days).any() and whole.is_dates():
-            if any(":" in item for item in values):
+            if any(":" in item for item in texts):
                 raise RecidiaError("Dates are compared as whole days. Leave out the time of day.")
-            return (
-                np.isin(column.dates(), days)
-                if sign == "in"
-                else np.asarray(_SIGNS[sign](column.dates(), days[0]))
-            )
-        if sign in ("in", "=="):
-            return np.asarray(np.any([self._equal(whole, item) for item in values], axis=0)[rows])
-        return self._ordered(column, sign, value)
+            if not is_equality:
+                return np.asarray(_SIGNS[sign](column.dates(), days[0]))
+            # `!=` is a way to leave out a placeholder, so here it is a value like any other.
+            real = column.replace([(column.placeholders, "")])
+            return np.asarray(np.isin(real.dates(), days) | column.holds(values))
+        if is_equality:
+            found = reduce(operator.or_, (self._equal(whole, item) for item in values))
+            return found if column is whole else found[rows]
+        return self._ordered(column, sign, values[0])
 
-    def _equal(self, column: Column, value: Any) -> Array:
+    def _equal(self, column: Column, value: Level) -> Array:
         found = column.equals([value])
+        if not self.strict or found.any():
+            return found
         is_number = (isinstance(value, bool) or not np.isnan(as_number(value))) and column.is_numeric()
         declared = [*self.scales.get(column.name, ()), *column.labels.values(), ""]
-        if self.strict and not (found.any() or is_number or level_key(value) in map(level_key, declared)):
+        if not (is_number or level_key(value) in map(level_key, declared)):
             some = column.take(np.flatnonzero(~column.blank)[:2000])
             raise RecidiaError(
                 f"The column {column.name!r} never holds {value!r}. {suggest(value, some.levels())}"
             )
         return found
 
-    def _ordered(self, column: Column, sign: str, value: Any) -> Array:
+    def _ordered(self, column: Column, sign: str, value: Level) -> Array:
         number, scale = as_number(value), self.scales.get(column.name)
         if not np.isnan(number) and (not scale or column.is_numeric()):
             advice = "To compare levels, use `in [...]`, or give their order under `ordinal`."

@@ -1,8 +1,8 @@
 """A table read by a schema's rules, with a record of what was done to it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from os import PathLike
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,9 @@ from recidia.errors import RecidiaError
 from recidia.exhibits import Finding
 from recidia.io.column import Column
 from recidia.io.reading import read_table
-from recidia.io.table import Table
+from recidia.io.table import Table, codes_are_arbitrary
+
+_SAMPLE = 2000
 
 
 @define(eq=False)
@@ -40,12 +42,32 @@ class Source:
             if setting in changed:
                 yield name, int(np.count_nonzero(changed[setting][rows]))
 
+    def describe(self, rules: Schema) -> Schema:
+        """The rules, with what the file says about the columns read so far. What they know already stays."""
+        labels, missing, magnitudes = {}, {}, {}
+        for name, (column, _) in self.cleaned.items():
+            if name != rules.id and not codes_are_arbitrary(self.table.labels(name)):
+                labels[name], missing[name] = self.table.labels(name), self.table.declared_missing(name)
+            if name in rules.features.numeric:
+                with suppress(RecidiaError):  # rows outside the cohort may hold anything
+                    step = len(column.rows) // _SAMPLE + 1
+                    sizes = abs(column.take(np.arange(0, len(column.rows), step)).loose_numbers())
+                    if len(sizes := sizes[(sizes > 0) & np.isfinite(sizes)]):
+                        magnitudes[name] = round(np.log10(np.median(sizes)))
+        return evolve(
+            rules,
+            labels={name: found for name, found in labels.items() if found} | {**rules.labels},
+            declared_missing={name: found for name, found in missing.items() if found}
+            | {**rules.declared_missing},
+            magnitudes=magnitudes | {**rules.magnitudes},
+        )
 
-def open_source(given: Any, schema: Schema, is_later: bool) -> Source:
+
+def open_source(given: pd.DataFrame | str | PathLike[str], schema: Schema, is_later: bool) -> Source:
     """Read the rows, and check that every column that the settings name is there."""
     options, needed = schema.options, dict(named_columns(schema))
     if isinstance(given, str | PathLike):
-        table = read_table(given, needed, options)
+        table = read_table(given, needed, schema.file_options(is_later))
     else:
         table = Table.of(given, options.decimal)
         table = evolve(table, frame=table.frame.copy())  # later changes to the user's frame must not reach it

@@ -1,1 +1,1 @@
-"""Reads files into typed frames."""
+"""Reads files into typed frames. `reading` gives a `Table`, and a `Table` gives each `Column`."""

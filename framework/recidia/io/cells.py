@@ -1,68 +1,45 @@
-"""Sorts the cells of a column of any type into numbers, words and blanks."""
+"""Sorts the cells of a column of any type into numbers and text."""
 
 from collections.abc import Collection
 from contextlib import suppress
 from datetime import timedelta
 from numbers import Number
-from typing import Any
+from string import ascii_lowercase
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from attrs import evolve, frozen
 
 from recidia.arrays import Array
-from recidia.io.numbers import plain_numbers
 
-# What R, SQL, Stata, SAS and spreadsheets write for a missing value. "None" is an answer.
-MARKERS = frozenset(
-    {".", "na", "n/a", "nan", "nat", "<na>", "null", "\\n"}
-    | {"#n/a", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
+# What R, SQL, Stata and SAS write for an empty cell. "None" is an answer.
+EMPTY_MARKERS = frozenset({".", "na", "n/a", "nan", "nat", "<na>", "null", "\\n"})
+# These say that a value exists but is not known: spreadsheets' errors, and the codes of Stata and SAS.
+UNKNOWN_MARKERS = frozenset(
+    {"#n/a", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#spill!", "#calc!", "#error!"}
+    | {f".{letter}" for letter in ascii_lowercase + "_"}
 )
+MARKERS = EMPTY_MARKERS | UNKNOWN_MARKERS
 _HEAD = 200
 _EXACT = 1e15  # below this, a float holds every whole number
 
 
-@frozen(eq=False)
-class Cells:
-    """Each row is a number, or has the position of one of `words` in `codes`, or is blank (NaN and -1)."""
-
-    numbers: Array
-    codes: Array
-    words: pa.Array
-    markers: Collection[str] = ()  # that were read as blanks
-
-    @classmethod
-    def of_numbers(cls, numbers: Array) -> "Cells":
-        return cls(numbers, np.broadcast_to(np.int32(-1), len(numbers)), pa.array([], pa.string()))
-
-    def take(self, rows: Array) -> "Cells":
-        if not len(self.words):
-            return Cells.of_numbers(self.numbers[rows])
-        return Cells(self.numbers[rows], self.codes[rows], self.words)
-
-    def by_word(self, values: Any, otherwise: Any) -> Array:
-        """Spread one value for each word over the rows."""
-        return np.asarray(np.append(np.asarray(values, dtype=type(otherwise)), otherwise)[self.codes])
-
-    def words_used(self) -> Array:
-        return np.flatnonzero(np.bincount(self.codes + 1)[1:])
-
-
-def cell_text(value: Any) -> str:
+def cell_text(value: object) -> str:
     """A cell as text, with 7.0 as 7."""
     if isinstance(value, timedelta):
         value = value / timedelta(days=1)
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    return (
+        value.decode(errors="replace") if isinstance(value, bytes) else str(value).removesuffix(" 00:00:00")
+    )
 
 
-def _written(value: Any, decimal: str | None) -> str:
-    """A stored number gets the decimal mark of the text around it, so that it is read back unchanged."""
-    text = cell_text(value).removesuffix(" 00:00:00")
-    return text.replace(".", ",") if decimal == "," and isinstance(value, Number | timedelta) else text
+def as_typed(numbers: Array) -> Array:
+    """Single-precision numbers as they were typed in, so that Stata's 0.1 equals the 0.1 of a condition."""
+    short = numbers.round(4)
+    return np.where(short.astype(np.float32) == numbers, short, numbers)
 
 
 def is_arrow_text(values: pd.Series) -> bool:
@@ -84,14 +61,14 @@ def _with_points(text: pa.Array) -> pa.Array:
     return pa.Array.from_buffers(text.type, len(text), [validity, offsets, swapped], offset=text.offset)
 
 
-def _bare_numbers(text: pa.ChunkedArray, decimal: str) -> Array | None:
+def _cast(text: pa.ChunkedArray, decimal: str | None) -> Array | None:
     """The numbers, if every cell is empty or a number that a float holds."""
     if decimal == ",":
         text = pa.chunked_array(map(_with_points, text.chunks), text.type)
     # Whole numbers parse twice as fast, but Arrow would take 0x1F for one.
     buffers = (np.frombuffer(chunk.buffers()[2] or b"", np.uint8) for chunk in text.chunks)
     has_letters = any(characters.max(initial=0) > ord("9") for characters in buffers)
-    for kind in [pa.float64()] if has_letters else [pa.int32(), pa.float64()]:
+    for kind in [pa.int32()] * (not has_letters) + [pa.float64()] * bool(decimal):
         with suppress(pa.ArrowInvalid):
             text[:_HEAD].cast(kind)  # fails sooner than the whole column would
             numbers: Array = text.cast(kind).to_numpy().astype(float, copy=False)
@@ -99,49 +76,44 @@ def _bare_numbers(text: pa.ChunkedArray, decimal: str) -> Array | None:
     return None
 
 
-def _numbers_only(text: pa.ChunkedArray, decimal: str, spared: Collection[str]) -> Cells | None:
-    """The usual column of numbers, read without sorting its cells one by one."""
-    if (numbers := _bare_numbers(text, decimal)) is not None:
-        return Cells.of_numbers(numbers)
-    if len(text[:_HEAD].unique()) < _HEAD / 2:  # few values are quicker to sort
-        return None
-    unspared = MARKERS.difference(spared)
-    is_marker = pc.is_in(text, pa.array([" ", *unspared, *map(str.upper, unspared)], text.type))
-    if (numbers := _bare_numbers(pc.if_else(is_marker, None, text), decimal)) is None:
-        return None
-    return evolve(Cells.of_numbers(numbers), markers=text.filter(is_marker).unique().to_pylist())
-
-
-def read_cells(values: pd.Series, decimal: str | None, spared: Collection[str]) -> Cells:
-    """`spared` are the markers of a missing value that the study uses as levels."""
+def only_numbers(values: pd.Series, decimal: str | None, spared: Collection[str]) -> Array | None:
+    """The usual column of numbers and gaps, read without sorting its cells one by one. Else None."""
+    if values.dtype.kind == "m":
+        values = values / pd.Timedelta(days=1)
     if values.dtype.kind in "biuf":
         numbers = values.to_numpy(dtype=float, na_value=np.nan)
-        if values.dtype.kind == "f" and values.dtype.itemsize == 4:
-            # Stata's single-precision 0.1 must equal the 0.1 of a condition or a scale.
-            short = numbers.round(4)
-            numbers = np.where(short.astype(np.float32) == numbers, short, numbers)
-        if values.dtype.kind == "f" or _is_exact(numbers):
-            return Cells.of_numbers(numbers)
-    elif values.dtype.kind == "m":
-        return Cells.of_numbers((values / pd.Timedelta(days=1)).to_numpy(dtype=float, na_value=np.nan))
-    elif values.dtype.kind == "M":
-        values = values.dt.normalize() if not isinstance(values.dtype, pd.ArrowDtype) else values
+        if values.dtype.kind == "f":
+            return (
+                as_typed(numbers) if str(values.dtype).lower() in ("float32", "float[pyarrow]") else numbers
+            )
+        return numbers if _is_exact(numbers) else None
+    if not is_arrow_text(values) or "nan" in spared:
+        return None
+    text = arrow_text(values)
+    if (cast := _cast(text, decimal)) is not None or len(text[:_HEAD].unique()) < _HEAD / 2:
+        return cast  # few values are quicker to sort
+    unspared = EMPTY_MARKERS.difference(spared)
+    is_marker = pc.is_in(text, pa.array([" ", *unspared, *map(str.upper, unspared)], text.type))
+    return _cast(pc.if_else(is_marker, None, text), decimal)
+
+
+def distinct_cells(values: pd.Series) -> tuple[Array, pa.Array, Array]:
+    """Each row's position among the distinct cells (or -1), their text, and the numbers stored as numbers."""
     if is_arrow_text(values):
-        text = arrow_text(values)
-        if decimal and "nan" not in spared and (cells := _numbers_only(text, decimal, spared)):
-            return cells
-        encoded = text.dictionary_encode().combine_chunks()
-        codes, words = np.asarray(encoded.indices.fill_null(-1)), encoded.dictionary.cast(pa.string())
-    else:
-        try:
-            codes, distinct = pd.factorize(values)
-        except TypeError:  # cells that hold lists
-            codes, distinct = pd.factorize(values.map(str, na_action="ignore"))
-        words = pa.array([_written(value, decimal) for value in distinct.tolist()], pa.string())
-    words = pc.utf8_trim_whitespace(words)
-    numbers = plain_numbers(words, decimal)
-    is_blank = pc.is_in(pc.utf8_lower(words), pa.array(["", *MARKERS.difference(spared)]))
-    is_word = np.isnan(numbers) & ~np.asarray(is_blank)
-    position = np.append(np.where(is_word, np.cumsum(is_word) - 1, -1), -1).astype(np.int32)
-    markers = words.filter(is_blank).to_pylist()
-    return Cells(np.append(numbers, np.nan)[codes], position[codes], words.filter(is_word), markers)
+        encoded = arrow_text(values).dictionary_encode().combine_chunks()
+        text = pc.utf8_trim_whitespace(encoded.dictionary.cast(pa.string()))
+        return np.asarray(encoded.indices.fill_null(-1)), text, np.full(len(text), np.nan)
+    if values.dtype.kind == "M" and not isinstance(values.dtype, pd.ArrowDtype):
+        codes, days = pd.factorize(values.dt.tz_localize(None).to_numpy().astype("datetime64[D]"))
+        return codes, pa.array(days.astype("datetime64[D]").astype(str)), np.full(len(days), np.nan)
+    try:
+        codes, distinct = pd.factorize(values)
+    except TypeError:  # cells that hold lists
+        codes, distinct = pd.factorize(values.map(str, na_action="ignore"))
+    cells = distinct.tolist()
+    written = [cell_text(cell).strip() for cell in cells]
+    is_number = (isinstance(cell, Number | timedelta) and not isinstance(cell, bool) for cell in cells)
+    stored = np.array(
+        [word if number else "nan" for word, number in zip(written, is_number, strict=True)], float
+    )
+    return codes, pa.array(written, pa.string()), np.where(abs(stored) < _EXACT, stored, np.nan)

@@ -30,10 +30,10 @@ def _cast(text: pa.Array, chosen: Array, mark: str) -> Array:
     return numbers
 
 
-def marks_shown(text: pa.Array) -> dict[str, int]:
-    """For each decimal mark, how many cells are a number only with that mark."""
-    point, comma = (_matches(text, _grouped(mark)) for mark in ".,")
-    return {".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())}
+def decimal_mark(text: pa.Array) -> str | None:
+    """The mark that most cells need in order to be numbers, or None if they show no preference."""
+    point, comma = (_matches(text, _grouped(mark)).sum() for mark in ".,")
+    return None if point == comma else "." if point > comma else ","
 
 
 def plain_numbers(text: pa.Array, decimal: str | None) -> Array:
@@ -44,22 +44,31 @@ def plain_numbers(text: pa.Array, decimal: str | None) -> Array:
     return _cast(text, chosen, decimal or ".")
 
 
-def dressed_numbers(text: pa.Array, decimal: str | None, others: Array, name: str) -> Array:
+def formatted_numbers(
+    text: pa.Array, decimal: str | None, others: Array, magnitude: int | None, name: str
+) -> Array:
     """Read thousands separators, currency signs and percentages too. What is no number gives NaN.
 
-    `others` are the column's bare numbers, with which these must agree.
+    `others` are the column's bare numbers, with which these must agree. `magnitude` is the power of ten that
+    the column's values usually have, if that is known.
     """
     percent = _matches(text, "%$")
     bare = pc.replace_substring_regex(pc.replace_substring(text, "−", "-"), r"\s*[$€£]\s*|\s*%$", "")
-    shown = [mark for mark, count in marks_shown(bare).items() if count]
-    mark = (decimal or ".") if (others % 1 > 0).any() else shown[0] if len(shown) == 1 else decimal
-    if mark is None and (unclear := text.filter(_matches(bare, _EITHER))):
-        raise RecidiaError(
-            f"In the column {name!r}, {unclear[0].as_py()!r} could hold a decimal mark or a thousands separator. "
-            'Set `decimal` to "." or ",".'
-        )
-    mark = mark or "."
-    digits = pc.replace_substring_regex(bare, rf"[^\d{mark}eE+-]", "")
-    numbers = _cast(digits, _matches(bare, _grouped(mark)), mark)
+
+    def read(mark: str) -> Array:
+        digits = pc.replace_substring_regex(bare, rf"[^\d{mark}eE+-]", "")
+        return _cast(digits, _matches(bare, _grouped(mark)), mark)
+
+    mark = decimal if decimal and (others % 1 > 0).any() else decimal_mark(bare) or decimal
+    if mark is None and (unclear := _matches(bare, _EITHER)).any():
+        # The two readings are a thousand times apart, so at most one is within tenfold or so of the usual.
+        powers = {mark: np.log10(abs(read(mark)[unclear])) for mark in ".,"}
+        fitting = (m for m in powers if magnitude is not None and (abs(powers[m] - magnitude) < 1.25).all())
+        if (mark := next(fitting, None)) is None:
+            raise RecidiaError(
+                f"In the column {name!r}, {text.filter(unclear)[0].as_py()!r} could hold a decimal mark or a "
+                'thousands separator. Set `decimal` to "." or ",", or write the number without separators.'
+            )
+    numbers = read(mark or ".")
     is_mixed = (abs(others) > 0).any() or (abs(numbers[~percent]) > 0).any()
     return np.where(percent, np.nan if is_mixed else numbers / 100, numbers)

@@ -3,179 +3,133 @@
 import codecs
 import zipfile
 from collections.abc import Collection, Iterator
-from math import inf
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from recidia.cohort.settings import Options
-from recidia.errors import RecidiaError, listed, suggest
-from recidia.io.cells import cell_text
+from recidia.errors import RecidiaError, suggest
+from recidia.io import limits
+from recidia.io.databases import read_parquet, read_sqlite
 from recidia.io.delimited import read_delimited
-from recidia.io.header import HEAD_ROWS, extent, find_header, names_found
-from recidia.io.limits import check_size, check_width
-from recidia.io.table import Notes, Table, name_key
-from recidia.levels import level_key
+from recidia.io.options import FileOptions, Request
+from recidia.io.packed import ZIP, blocks, first_bytes
+from recidia.io.table import Table
+from recidia.io.workbooks import read_workbook
 
-_EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_PARQUET = (".parquet", ".pq")
-_STATISTICAL = {
-    ".sav": "sav",
-    ".zsav": "sav",
-    ".por": "por",
-    ".dta": "dta",
-    ".sas7bdat": "sas7bdat",
-    ".xpt": "xport",
+__all__ = ["FileOptions", "is_database", "read_parts", "read_table"]
+
+_SIGNATURES = {
+    b"SQLite format 3": "sqlite",
+    b"PAR1": "parquet",
+    b"\xd0\xcf\x11\xe0": "workbook",
+    b"$FL2": "sav",
+    b"$FL3": "sav",
+    b"<stata_dta>": "dta",
 }
-_UNREAD = (".gz", ".bz2", ".xz", ".zip", ".7z", ".rds", ".rdata", ".json", ".pdf", ".pkl", ".feather")
+# An .xls without the signature is text, which many systems export under that name.
+_ENDINGS = {
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".ods"], "workbook"),
+    **dict.fromkeys([".parquet", ".pq"], "parquet"),
+    **dict.fromkeys([".sqlite", ".sqlite3", ".db"], "sqlite"),
+    **dict.fromkeys([".rds", ".rda", ".rdata"], "r"),
+    **dict.fromkeys([".sav", ".zsav"], "sav"),
+    **{f".{kind}": kind for kind in ("por", "dta", "sas7bdat", "xpt")},
+    **dict.fromkeys([".7z", ".json", ".pdf", ".pkl", ".feather", ".docx"], "unread"),
+}
 
 
-def read_table(path: str | PathLike[str], wanted: Collection[str], options: Options) -> Table:
-    """The whole file. `wanted` are names that help to find the header and the sheet."""
-    (table,) = read_parts(path, wanted, options, inf)
+def read_table(
+    path: str | PathLike[str],
+    wanted: Collection[str],
+    options: FileOptions,
+    only: bool = False,
+    records: bool = False,
+) -> Table:
+    """The whole file. `wanted` are names that help to find the header and the sheet.
+
+    With `only`, other columns need not be read. Then, or as a table of `records`, the file may be very long,
+    or have no rows.
+    """
+    (table,) = _read(path, Request(wanted, options, only, is_long=only or records))
     return table
 
 
 def read_parts(
-    path: str | PathLike[str], wanted: Collection[str], options: Options, rows: float
+    path: str | PathLike[str], wanted: Collection[str], options: FileOptions, rows: int
 ) -> Iterator[Table]:
-    """The file in parts of about `rows` rows, if its format allows. Rows are numbered from 1."""
+    """The wanted columns in parts of about `rows` rows, if the format allows. Blank records keep their place."""
+    return _read(path, Request(wanted, options, only=True, is_long=True, rows=rows))
+
+
+def is_database(path: str | PathLike[str]) -> bool:
+    """Whether a file holds tables by name."""
+    file = Path(path).expanduser()
+    return file.is_file() and _format(file) in ("sqlite", "r")
+
+
+def _read(path: str | PathLike[str], request: Request) -> Iterator[Table]:
+    """Rows are numbered from 1."""
     file, done = Path(path).expanduser(), 0
     if not file.is_file():
         nearby = [other.name for other in file.parent.glob(f"*{file.suffix}") if other.is_file()]
         raise RecidiaError(
             f"There is no data file {file}. {suggest(file.name, nearby) if nearby else ''}".strip()
         )
-    if options.encoding:
-        try:
-            codecs.lookup(options.encoding)
-        except LookupError as error:
-            raise RecidiaError(f'{options.encoding!r} is no `encoding`. Try "utf-8" or "cp1252".') from error
     try:
-        for table in _parts(file, wanted, options, rows):
-            if len(table):
-                table.frame.index = pd.RangeIndex(done + 1, done + 1 + len(table))
-                done += len(table)
-                yield table
+        codecs.lookup(request.options.encoding or "utf-8")
+    except LookupError as error:
+        raise RecidiaError(
+            f'{request.options.encoding!r} is no `encoding`. Try "utf-8" or "cp1252".'
+        ) from error
+    try:
+        for table in _parts(file, request):
+            table.frame.index = pd.RangeIndex(done + 1, done + 1 + len(table))
+            done += len(table)
+            yield table
     except (RecidiaError, MemoryError):
         raise
     except Exception as error:  # each reader has errors of its own
         raise RecidiaError(
             f"{file.name} cannot be read ({error}). Check that it is whole, and that its ending fits its format."
         ) from error
-    if not done:
+    if not done and (request.rows or not request.is_long):
         raise RecidiaError(f"{file.name} has no rows of data. Export it again.")
 
 
-def _parts(file: Path, wanted: Collection[str], options: Options, rows: float) -> Iterator[Table]:
-    suffix = file.suffix.lower()
-    if suffix in _UNREAD:
-        raise RecidiaError(
-            f"{file.name} is not CSV, Excel, Stata, SPSS, SAS or Parquet. Unpack or export it first."
-        )
-    if rows == inf or suffix in _EXCEL or suffix in _STATISTICAL:
-        check_size(file.stat().st_size, file.name)
-    if suffix in _EXCEL:
-        yield _read_excel(file, wanted, options)
-    elif suffix in _STATISTICAL:
-        yield _read_statistical(file, options)
-    elif suffix in _PARQUET:
-        yield from _read_parquet(file, options, rows)
-    else:
-        yield from read_delimited(file, wanted, options.encoding, options.decimal, rows)
-
-
-def _read_parquet(file: Path, options: Options, rows: float) -> Iterator[Table]:
-    import pyarrow as pa
-    from pyarrow.parquet import ParquetFile
-
-    def exact(kind: pa.DataType) -> Any:
-        """NumPy would turn whole numbers with gaps into floats, and round long ids."""
-        is_text = pa.types.is_string(kind) or pa.types.is_large_string(kind)
-        return (
-            pd.ArrowDtype(kind) if is_text or pa.types.is_integer(kind) or pa.types.is_boolean(kind) else None
-        )
-
-    with ParquetFile(file) as parquet:
-        about = parquet.metadata
-        check_width(about.num_columns)
-        if rows == inf:
-            check_size(about.num_rows * about.num_columns * 4, f"Unpacked, {file.name}")
-        for part in [parquet.read()] if rows == inf else parquet.iter_batches(int(rows)):
-            yield Table(
-                part.to_pandas(types_mapper=exact, ignore_metadata=True), Notes(options.decimal or ".")
-            )
-
-
-def _read_excel(file: Path, wanted: Collection[str], options: Options) -> Table:
-    from python_calamine import CalamineWorkbook
-
-    if zipfile.is_zipfile(file):
+def _format(file: Path) -> str:
+    start = first_bytes(file)
+    if start.startswith(ZIP):
         with zipfile.ZipFile(file) as archive:
-            check_size(sum(member.file_size for member in archive.infolist()), f"Unpacked, {file.name}")
-    with CalamineWorkbook.from_path(file) as book:
-        if options.sheet is not None and options.sheet not in book.sheet_names:
-            raise RecidiaError(
-                f"{file.name} has no sheet {options.sheet!r}. {suggest(options.sheet, book.sheet_names)}"
-            )
-        sheets = []
-        for name in [options.sheet] if options.sheet else book.sheet_names:
-            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-            head = [[cell_text(cell) for cell in row] for row in sheet.to_python(nrows=HEAD_ROWS)]
-            if any(map(extent, head)):
-                at = find_header(head, wanted)
-                sheets.append((names_found(head[at], wanted), name, sheet, at, head[at]))
-    if not sheets:
-        return Table(pd.DataFrame())
-    most = max(found for found, *_ in sheets)
-    best = [entry for entry in sheets if entry[0] == most]
-    if len(best) > 1:
+            if {"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & set(archive.namelist()):
+                return "workbook"
+    signed = (kind for signature, kind in _SIGNATURES.items() if start.startswith(signature))
+    return next(signed, _ENDINGS.get(file.suffix.lower(), "text"))
+
+
+def _parts(file: Path, request: Request) -> Iterator[Table]:
+    kind, size = _format(file), file.stat().st_size
+    if kind == "unread":
         raise RecidiaError(
-            f"{file.name} has the sheets {listed(entry[1] for entry in best)}. Name the one to read with `sheet`."
+            f"{file.name} is not CSV, Excel, Stata, SPSS, SAS, R, SQLite or Parquet. Export it as one of these."
         )
-    _, _, sheet, at, header = best[0]
-    check_width(extent(header))
-    records = (row for row in sheet.to_python()[at + 1 :] if any(str(cell).strip() for cell in row))
-    frame = pd.DataFrame(records, columns=header, dtype=object)
-    return Table(frame.mask(frame == "").infer_objects(), Notes(options.decimal or "."))
+    if kind in ("workbook", "r") or not (request.is_long or kind == "sqlite"):
+        limits.check_size(size, file.name)
+    if kind == "text" and not request.rows and size > 10 * limits.MAX_RECORDS:  # refuse before parsing
+        limits.check_length(sum(block.count(b"\n") for block in blocks(file)) - 1, file.name)
+    readers = {
+        "text": read_delimited,
+        "workbook": read_workbook,
+        "parquet": read_parquet,
+        "sqlite": read_sqlite,
+    }
+    if kind in readers:
+        return readers[kind](file, request)
+    # These two are slow to import.
+    if kind == "r":
+        from recidia.io.r import read_r
 
+        return read_r(file, request)
+    from recidia.io.labelled import read_labelled
 
-def _read_statistical(file: Path, options: Options) -> Table:
-    """Codes that the file declares missing arrive as blanks, and lose their labels."""
-    import pyreadstat
-
-    kind = _STATISTICAL[file.suffix.lower()]
-    read = getattr(pyreadstat, f"read_{kind}")
-    extras: dict[str, Any] = {"encoding": options.encoding} if options.encoding and kind != "por" else {}
-    _, about = read(
-        str(file), metadataonly=True, **extras, **({"user_missing": True} if kind == "sav" else {})
-    )
-    check_width(about.number_columns)
-    check_size((about.number_rows or 0) * about.number_columns * 4, f"Unpacked, {file.name}")
-    catalog = file.with_suffix(".sas7bcat")
-    if kind == "sas7bdat" and (
-        catalog.is_file() or (catalog := file.with_name("formats.sas7bcat")).is_file()
-    ):
-        about.variable_value_labels = {
-            name: formats[label]
-            for formats in [pyreadstat.read_sas7bcat(str(catalog), **extras)[1].value_labels]
-            for name, label in about.variable_to_label.items()
-            if label in formats
-        }
-    frame, _ = read(str(file), **extras)
-    labels = {}
-    for name, by_code in about.variable_value_labels.items():
-        is_text = about.readstat_variable_types[name] == "string"
-        declared = about.missing_ranges.get(name, [])
-        codes = [code for code in by_code if isinstance(code, str) == is_text and code == code]
-        labels[name_key(name)] = {
-            level_key(code): by_code[code].strip()
-            for code in sorted(codes)
-            if by_code[code].strip() and not any(span["lo"] <= code <= span["hi"] for span in declared)
-        }
-    single = [name for name, stored in about.readstat_variable_types.items() if stored == "float"]
-    frame = frame.astype(dict.fromkeys(frame[single].select_dtypes(float), "float32"))
-    ordinal = [name_key(name) for name, measure in about.variable_measure.items() if measure == "ordinal"]
-    return Table(frame, Notes(options.decimal or ".", labels, ordinal))
+    return read_labelled(file, request, kind)

@@ -11,9 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import recidia as rc
-from recidia.cohort.settings import Options
 from recidia.io import delimited, limits
-from recidia.io.reading import read_table
+from recidia.io.reading import FileOptions, read_table
 from tests.framework.data.helpers import refused
 
 SCALE = ["None", "NA", "Often"]
@@ -294,4 +293,4 @@ def test_any_cells_survive_the_round_trip(tmp_path_factory, cells, delimiter, en
     csv.writer(written, delimiter=delimiter).writerows([["id", "a", "b"], *rows])
     path = tmp_path_factory.getbasetemp() / "round-trip.csv"
     path.write_bytes(written.getvalue().encode(encoding))
-    assert read_table(path, ["id", "a", "b"], Options()).frame.fillna("").to_numpy().tolist() == rows
+    assert read_table(path, ["id", "a", "b"], FileOptions()).frame.fillna("").to_numpy().tolist() == rows
