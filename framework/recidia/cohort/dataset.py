@@ -267,15 +267,11 @@ class Dataset:
     @property
     def schema(self) -> Schema:
         """What a saved model keeps. It covers the features, and the columns asked for so far."""
-        table, rules = self._source.table, self._rules
-        labels = {name: table.labels(name) for name in self._source.cleaned if name != rules.id}
-        return evolve(
-            rules, labels={name: found for name, found in labels.items() if found} | {**rules.labels}
-        )
+        return self._source.describe(self._rules)
 
     def column(self, name: str) -> Column:
         """Any column's kept rows, after `missing` and `recode`, to be read as numbers, dates or levels."""
-        return self._computed.get(name) or _rows_of(self._source.column(name), self.source_rows)
+        return self._computed.get(name) or self._source.column(name).take(self.source_rows)
 
     def columns(self, names: Iterable[str]) -> pd.DataFrame:
         """Any columns' kept rows, never imputed: features as in `X`, numbers as floats, text as Categorical."""
@@ -300,10 +296,9 @@ class Dataset:
     def fingerprint(self) -> str:
         """A hash of the settings and of every cell, since candidates may ask for any column."""
         schema, levels = self._source.schema, [self._levels.get(name) for name in self.features.names]
-        digest = hashlib.sha256(
-            json.dumps([asdict(schema), asdict(self._source.table.notes), levels]).encode()
-        )
-        self._source.table.add_to(digest)
+        digest = hashlib.sha256(json.dumps([asdict(schema), levels]).encode())
+        for piece in self._source.table.content():
+            digest.update(piece)
         return digest.hexdigest()
 
     @cached_property
@@ -329,6 +324,10 @@ class Dataset:
     def _rows_meeting(self, conditions: Sequence[str], log: Log) -> Array:
         rows, selector = np.arange(len(self._source.table)), self._selector()
         log.count("Rows read", len(rows), self.path.name if self.path else "")
+        for kind, skipped in self._source.table.codebook.skipped.items():
+            log.count(f"Skipped: {kind}", skipped)
+        for kind, skipped in self._source.table.codebook.skipped.items():
+            log.count(f"Skipped: {kind}", skipped)
         for expression in conditions:
             meets = selector.select(expression, rows)
             if not meets.any():
@@ -342,11 +341,9 @@ class Dataset:
     def _learn_levels(self, rows: Array, with_later_slices: Array) -> None:
         reference = self._source.schema.options.reference
         for name in self.features.nominal:
-            self._levels[name] = reference_first(
-                _rows_of(self._source.column(name), rows), reference, strict=True
-            )
+            self._levels[name] = reference_first(self._source.column(name).take(rows), reference, strict=True)
         for name in (name for name, levels in self.features.ordered.items() if not levels):
-            column = _rows_of(self._source.column(name), with_later_slices)
+            column = self._source.column(name).take(with_later_slices)
             missing = {column.key(code) for code in self._rules.missing_codes(name)}
             order = distinct_levels(self._source.table.order(name))
             order = [level for level in order if level_key(level) not in missing]
@@ -355,14 +352,6 @@ class Dataset:
                 codes = np.unique(column.numbers()[~column.blank])
                 order = distinct_levels(column.labels.get(level_key(code), code) for code in codes)
             self._levels[name] = order
-
-
-def _rows_of(column: Column, rows: Array) -> Column:
-    return (
-        evolve(column, cells=column.cells.take(rows), rows=column.rows[rows])
-        if len(rows) == len(column.rows) and (np.diff(rows) < 1).any()
-        else column.take(rows)
-    )
 
 
 def _with_elapsed(features: Features, landmark: Array | None) -> Features:

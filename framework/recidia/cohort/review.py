@@ -89,7 +89,7 @@ def _undeclared_codes(dataset: Cohort, source: Source) -> Iterator[Finding]:
         )
         yield Finding("caution", "undeclared_missing_codes", text)
     for name in dict.fromkeys((*source.schema.features.nominal, *source.schema.options.group_columns)):
-        if "NA" in source.column(name).cells.markers:
+        if "NA" in source.column(name).markers:
             text = (
                 f"'NA' in {name!r} was read as missing. If it is a level, name it: "
                 f'`recode = {{ "{name}" = {{ NA = "..." }} }}`.'

@@ -39,7 +39,7 @@ class Schema:
     declared_missing: Mapping[str, Sequence[Span]] = field(factory=dict)
     magnitudes: Mapping[str, int] = field(factory=dict)  # the usual power of ten, which settles 1,250
     definitions: Definitions = field(factory=Definitions)
-    later_file: FileOptions = FileOptions()  # never saved
+    later_file: FileOptions = field(factory=FileOptions)  # never saved
 
     @property
     def id(self) -> str | None:

@@ -21,7 +21,7 @@ from recidia.cohort.settings import Features, Options, Outcome
 from recidia.drafting.design import Design
 from recidia.drafting.guessing import Guess, among_doubted, guess, guess_id, is_group, sounds_later, unsuited
 from recidia.errors import RecidiaError, RecidiaWarning
-from recidia.io.reading import read_table
+from recidia.io.reading import FileOptions, read_table
 from recidia.levels import plain_level
 
 _OPENING = """\
@@ -60,7 +60,7 @@ def draft_study(
     options = Options(sheet=sheet, encoding=encoding)
     outcome = Outcome(event, positive, time) if event else None
     own = outcome.columns if outcome else ()
-    table = read_table(data_path, own, options)
+    table = read_table(data_path, own, FileOptions(sheet=sheet, encoding=encoding))
     for name in own:
         table.require(name)
     guesses = [guess(table, name) for name in table.names if name not in map(table.spelling, own)]

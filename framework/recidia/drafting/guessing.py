@@ -123,8 +123,8 @@ def guess(table: Table, name: str) -> Guess:
 
 def _guess(table: Table, column: Column) -> Guess:
     name, filled = column.name, int((~column.blank).sum())
-    numbers = column.cells.numbers
-    count = len(pd.unique(numbers[~np.isnan(numbers)])) + len(column.cells.words)
+    numbers = column.plain
+    count = len(pd.unique(numbers[~np.isnan(numbers)])) + len(column.words)
     if count < 2:
         return Guess(name, "unused", remark="it has only one value" if count else "it is blank")
     if count < 20 and suggests(r"\b(split|fold|sample|partition)$", name):
@@ -141,7 +141,7 @@ def _guess(table: Table, column: Column) -> Guess:
         return Guess(name, "unused", remark=_INDEX)
     loose = column.loose_numbers()
     words = column.take(np.flatnonzero(np.isnan(loose) & ~column.blank))
-    if len(words.cells.words_used()) > _MOST_NOMINAL:
+    if len(words.words_used) > _MOST_NOMINAL:
         return Guess(name, "unused", remark=f"it has {count:,} different values; merge them with `recode`")
     missing = no_answers([*words.levels(), *column.labels.values(), *table.order(name)])
     rest = column.replace([(column.holds(missing), "")])
@@ -164,7 +164,7 @@ def _guess(table: Table, column: Column) -> Guess:
 
 
 def _is_identifier(column: Column, count: int, filled: int) -> bool:
-    numbers = column.cells.numbers
+    numbers = column.plain
     if (numbers % 1 > 0).any():
         return False
     name = column.name
@@ -174,8 +174,8 @@ def _is_identifier(column: Column, count: int, filled: int) -> bool:
         or (count > filled / 20 and (suggests(_CASE, name) or suggests(rf"{PERSON} {_NUMBER}$", name)))
     ):
         return True
-    has_words = len(column.cells.words) > 0
-    is_serial = suggests(rf"\b{_NUMBER}$", name) or len(column.cells.words) == count
+    has_words = len(column.words) > 0
+    is_serial = suggests(rf"\b{_NUMBER}$", name) or len(column.words) == count
     return count == filled > 20 and is_serial and column.is_numeric() != has_words
 
 

@@ -16,7 +16,7 @@ _TIDYING = (
     (r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", ""),
     (r"(\d)(st|nd|rd|th)\b", r"\1"),
     (
-        r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|t?ember|o?ber)?",
+        r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(r?uary|t?ember|ober|ch|il|ust|[ety])?",
         r" \1 ",
     ),
     (r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3"),

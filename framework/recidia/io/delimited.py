@@ -104,7 +104,9 @@ def _parse(
     table = pyarrow.csv.read_csv(
         pa.py_buffer(data),
         pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
-        pyarrow.csv.ParseOptions(delimiter, ignore_empty_lines=width > 1, invalid_row_handler=set_aside),
+        pyarrow.csv.ParseOptions(
+            delimiter=delimiter, ignore_empty_lines=width > 1, invalid_row_handler=set_aside
+        ),
         pyarrow.csv.ConvertOptions(
             check_utf8=False,
             column_types=dict.fromkeys(names, pa.string()),
@@ -119,7 +121,7 @@ def _parse(
 def _padded(rows: Sequence[_Uneven], delimiter: str, width: int) -> pa.Table:
     """Uneven rows, filled up to `width` cells or to the longest of them."""
     width = max(width, 2, *(row.cells for row in rows))
-    limits.check_width(width - 1)
+    limits.check_width(width)
     return _parse("\n".join(row.text + delimiter * (width - row.cells) for row in rows), delimiter, width)[0]
 
 
@@ -137,8 +139,10 @@ def _layout(head: str, request: Request, file: Path) -> _Layout:
     choices = []
     for delimiter in (mark for mark in ",;\t| " if mark in head or mark == ","):
         # No row has this many cells, so each comes back with its text.
-        lines = _parse(_single_spaced(head, delimiter), delimiter, head.count(delimiter) + 2, [0])[1]
-        lines = lines if delimiter == "," else [row for row in lines if row.cells <= limits.MAX_COLUMNS]
+        width = min(head.count(delimiter), 2 * limits.MAX_COLUMNS) + 2
+        lines = _parse(_single_spaced(head, delimiter), delimiter, width, [0])[1]
+        if delimiter == " " and any(row.cells > limits.MAX_COLUMNS for row in lines):
+            continue
         cells = zip(*_padded(lines, delimiter, 1).to_pydict().values(), strict=True)
         rows = [[cell or "" for cell in row[: line.cells]] for row, line in zip(cells, lines, strict=False)]
         if not any(map(extent, rows)):
@@ -151,7 +155,6 @@ def _layout(head: str, request: Request, file: Path) -> _Layout:
     if not choices:
         raise RecidiaError(f"{file.name} holds no table. It needs a header, and a row for each record.")
     _, delimiter, above, header, below = max(choices, key=lambda choice: choice[0])
-    limits.check_width(extent(header))
     start, spaced = 0, _single_spaced(head, delimiter)
     for row in above:
         start = spaced.index(row.text, start) + len(row.text)

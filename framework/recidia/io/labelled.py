@@ -74,9 +74,9 @@ def read_labelled(file: Path, request: Request, kind: str) -> Iterator[Table]:
         if not isinstance(error, UnicodeError) and "encoding" not in str(error):
             raise
         raise RecidiaError(
-            f"Some text in {file.name} has a stray byte that is not valid in {named or 'the encoding that it declares'}, "
-            'as when a long answer was cut short. Set `encoding = "latin-1"`, which accepts every byte, or name the '
-            "true encoding."
+            f"Some text in {file.name} has a stray byte that is not valid in {named or 'its declared encoding'}, "
+            'as when a long answer was cut short. Set `encoding = "latin-1"`, which accepts every byte, or name '
+            "the true encoding."
         ) from error
 
     value_labels = about.variable_value_labels

@@ -74,7 +74,7 @@ def _table(columns: Mapping[str, object], attributes: Attributes, decimal: str) 
                 else {}
             )
             value_labels[key], missing[key] = sort_labels(labels, spans, column.values.dtype.kind in "UO")
-            variable_labels |= {key: str(label) for label in about.get("label", [])}
+            variable_labels[key] = "".join(about.get("label", []))
     frame = rdata.conversion.DEFAULT_CLASS_MAP["data.frame"](plain, attributes)
     return Table(
         frame,

@@ -116,7 +116,7 @@ class Table:
         return first
 
     def variable_label(self, name: str) -> str | None:
-        return self.codebook.variable_labels.get(self.spelling(name))
+        return self.codebook.variable_labels.get(self.spelling(name)) or None
 
     def labels(self, name: str) -> Mapping[str, str]:
         """The value labels by code."""

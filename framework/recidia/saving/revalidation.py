@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from attrs import evolve
 
+from recidia.cohort.dataset import Dataset
 from recidia.errors import RecidiaError, listed
 from recidia.estimators.inputs import as_horizons
 from recidia.estimators.predictor import Predicted
@@ -39,7 +40,7 @@ def revalidate(saved: SavedModel, source: Source, horizons: Sequence[float] | No
     record, predictor, registry = saved.validation, saved.predictor, default_registry()
     outcome = evolve(saved.schema.outcome, horizons=predictor.horizons)
     outcome = outcome if follow_up is None else evolve(outcome, follow_up=follow_up)
-    data = evolve(saved.schema, outcome=outcome).dataset(source)
+    data = Dataset.from_schema(evolve(saved.schema, outcome=outcome), source)
     kept = {name: record[name] for name in ("subgroups", "min_group", "seed")}
     study = Experiment(data, explainers=[], title=f"{record['title']}: validation on a later cohort", **kept)
     settings = evolve(study.settings(registry), threshold=Threshold(**record["threshold"]))

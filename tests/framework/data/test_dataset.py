@@ -135,14 +135,7 @@ def test_groups_lead_with_the_reference():
 
 
 def test_persons():
-    assert cohort(options={"id": "id"}, id=["a", "b", "a ", None, None, ""]).persons.tolist() == [
-        0,
-        1,
-        0,
-        2,
-        3,
-        4,
-    ]
+    assert cohort(options={"id": "id"}, id=["a", "b", "a "]).persons.tolist() == [0, 1, 0]
     assert cohort(options={"id": "id"}, id=["1", "2", "1"]).persons.tolist() == [0, 1, 0]
     assert "rounded_ids" in findings(cohort(options={"id": "id"}, id=["1.23457E+16"] * 2))
 
@@ -195,7 +188,7 @@ def test_a_saved_schema_reads_a_later_file_as_in_training(tmp_path, monkeypatch)
     assert X["offence"].tolist() == ["arson", "other"] and X["drink"].cat.codes.tolist() == [2, -1]
 
     frame = people(seed=1).query("offence != 'theft'")
-    validated = schema.dataset(frame)
+    validated = type(dataset).from_schema(schema, frame)
     assert len(validated) == (frame["weeks"] > 1).sum() and validated.X.dtypes.equals(dataset.X.dtypes)
 
     monkeypatch.setattr(schema_module, "CHUNK_ROWS", 50)

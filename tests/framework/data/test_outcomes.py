@@ -107,7 +107,7 @@ def test_a_blank_start_costs_people_with_and_without_the_event_alike():
         ({}, [3, None, 4, 5], "blank for 1 of the 2 events"),
         ({}, ["2020-01-31"] * 4, "holds dates.*`start`"),
         ({"start": "s"}, [3, 2, 4, 5], "should hold dates"),
-        ({"start": "s"}, ["9999-12-31", "2020-02-01"] * 2, "longer than a life"),
+        ({"start": "s"}, ["9999-12-31", "2020-02-01"] * 2, "placeholder"),
         ({"follow_up": "2021-01-01"}, [3, 2, 4, 5], "`start` must name"),
         ({"follow_up": "ss"}, [3, 2, 4, 5], "Did you mean 's'"),
         ({"horizons": [520]}, [3, 2, 4, 52], "horizon 520: the longest follow-up is 52"),

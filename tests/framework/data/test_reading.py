@@ -207,10 +207,17 @@ def test_many_different_numbers_with_a_marker_for_the_gaps(sep, decimal, marker,
     np.testing.assert_array_equal(dataset.X["x"], x)
 
 
-def test_rows_with_a_marker_for_an_id_are_not_one_person(tmp_path):
-    (tmp_path / "a.csv").write_text("id,y\nNULL,0\nNULL,1\n#N/A,0\n#N/A,1\na,0\na,1\n")
-    persons = rc.Dataset(tmp_path / "a.csv", rc.Outcome("y"), id="id").persons
-    assert len(set(persons)) == 5 and persons[-1] == persons[-2]
+@pytest.mark.parametrize("blank", ["", "NULL", "#N/A"])
+def test_blank_ids_are_refused_where_they_may_hide_a_persons_rows(blank, tmp_path):
+    def persons(*ids):
+        (tmp_path / "a.csv").write_text("id,y\n" + "".join(f"{id},{at % 2}\n" for at, id in enumerate(ids)))
+        return rc.Dataset(tmp_path / "a.csv", rc.Outcome("y"), id="id").persons
+
+    assert persons(blank, blank, *range(20)) is None
+    with refused("'id' is blank in 2 of 23 rows, and other ids repeat"):
+        persons(blank, blank, 5, *range(20))
+    with refused("only on a person's first row"):
+        persons(1, blank, blank, 2, blank, 3)
 
 
 def test_another_encoding_can_be_named(clean, tmp_path):
