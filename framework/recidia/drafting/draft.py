@@ -182,8 +182,8 @@ def _outcome_lines(
     given = (
         {key: value for key, value in asdict(outcome).items() if value or value is False} if outcome else {}
     )
-    if "positive" in given and len(given["positive"]) == 1:
-        given["positive"] = given["positive"][0]
+    if outcome and len(outcome.positive) == 1:
+        given["positive"] = outcome.positive[0]
     yield from (_setting(key, value, remarks) for key, value in given.items())
     examples = {
         "positive": '"Yes"  # the value that means the event; 0/1 and yes/no need none',
