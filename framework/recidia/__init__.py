@@ -11,7 +11,8 @@ from recidia.specs import DiagnosticSpec, EncoderSpec, ExplainerSpec, MetricSpec
 if TYPE_CHECKING:
     from recidia.cohort.dataset import Dataset
     from recidia.cohort.settings import Features, Outcome
-    from recidia.estimators.factory import encoder, explainer, metric, model
+    from recidia.estimators.factory import encoder, explainer, model
+    from recidia.estimators.metric import metric
     from recidia.evaluation.splits import Validation
     from recidia.experiment import Experiment
     from recidia.result import Result
@@ -61,7 +62,7 @@ _LAZY = {
     "encoder": "estimators.factory",
     "explainer": "estimators.factory",
     "load": "saving.saved_model",
-    "metric": "estimators.factory",
+    "metric": "estimators.metric",
     "model": "estimators.factory",
 }
 

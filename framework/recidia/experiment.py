@@ -10,14 +10,15 @@ import joblib
 from attrs import define, field
 
 from recidia.cohort.dataset import Dataset
-from recidia.errors import RecidiaError, cause_of, listed
-from recidia.evaluation.candidates import Candidate, pair_up
+from recidia.errors import RecidiaError, cause_of, listed, suggest
+from recidia.evaluation.candidates import Candidate, named, pair_up
 from recidia.evaluation.checkpoints import Checkpoints
 from recidia.evaluation.choices import BASELINE, Choice, choices_of
 from recidia.evaluation.evaluation import Evaluation
 from recidia.evaluation.fits import Refits
+from recidia.evaluation.follow_up import follow_up_columns
 from recidia.evaluation.runner import Progress, Runner
-from recidia.evaluation.settings import Settings, Threshold, checked_risk_levels
+from recidia.evaluation.settings import BEST, SIMPLEST, Settings, Threshold, checked_risk_levels
 from recidia.evaluation.splits import Validation
 from recidia.evaluation.tasks import Done, Failed
 from recidia.provenance import versions
@@ -100,18 +101,36 @@ class Experiment:
         encoders = self._choices("encoder", self.encoders, registry)
         candidates = pair_up(self.data, encoders, models)
         _check_explainers(settings.explainers, models)
+        if self.select not in (BEST, SIMPLEST) and not named(candidates, self.select):
+            choices = [BEST, SIMPLEST, *(model.spec.name for model in models)]
+            raise RecidiaError(
+                f"`select` names {self.select!r}, which is not in the study. {suggest(self.select, choices)}"
+            )
         results: dict[Candidate, list[Done] | Failed] = {c: f for c in candidates if (f := _cannot_load(c))}
         ready = [candidate for candidate in candidates if candidate not in results]
         splits = self.validation.splits(self.data, self.seed)
         from_scripts = tuple(entry.spec for entry in registry.entries if entry.distribution == SCRIPT)
-        runner = Runner(self.data, self.validation, splits, settings, from_scripts, jobs)
+        runner = Runner(
+            self.data,
+            follow_up_columns(self.data, ready, splits),
+            self.validation,
+            splits,
+            settings,
+            from_scripts,
+            jobs,
+        )
         checkpoints = Checkpoints(Path(resume), self.fingerprint(registry)) if resume else None
         results = runner.cross_validate(ready, checkpoints, progress) | results
-        evaluation = Evaluation(self.data, settings, splits, self.validation.describe(self.data), results)
+        unsplit = runner.unsplit([c for c in ready if c.is_instrument and not isinstance(results[c], Failed)])
+        design = self.validation.describe(self.data)
+        evaluation = Evaluation(self.data, settings, splits, design, results, unsplit=unsplit)
         if evaluation.baseline in evaluation.failed:
             raise RecidiaError(
                 f"Not even the baseline could be fitted: {evaluation.failed[evaluation.baseline]}"
             )
+        if self.select not in (BEST, SIMPLEST) and not named(evaluation.done, self.select):
+            cause = evaluation.failed[named(evaluation.failed, self.select)[0]]
+            raise RecidiaError(f"`select` names {self.select!r}, which failed: {cause}")
         return Result(evaluation, Refits(runner))
 
     def fingerprint(self, registry: Registry | None = None) -> str:

@@ -1,7 +1,7 @@
 """The outcome, as it passes from the cohort to every model, metric and diagnostic."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -12,10 +12,12 @@ from numpy.typing import ArrayLike
 from recidia.arrays import Array
 from recidia.errors import RecidiaError, RecidiaWarning, listed
 from recidia.levels import level_codes
-from recidia.stats.risk_sets import RiskTable, StepCurve, at_horizon
+from recidia.stats.censoring import Censoring
+from recidia.stats.risk_sets import NoFollowUpError, RiskTable, StepCurve
 
 Y: TypeAlias = "Observed | pd.DataFrame | ArrayLike"
 MOST_CAUSES = 20
+_BY_ROW = ("event", "time", "entry", "cause", "weight", "person")
 
 
 @frozen(eq=False)
@@ -34,6 +36,16 @@ class Observed:
         Each row's weight, and whether these are sampling weights. Otherwise whole weights stand for repeated rows.
     person
         A code for each row's person, where people have several rows.
+    censoring, tested
+        After `given`: the strata of censoring, or None if one curve serves everyone. `tested` says that it was asked.
+    imputed
+        Whether these are yes/no rows of which some stand in pairs for a censored person, weighted by chance.
+
+    Examples
+    --------
+    >>> y = pd.DataFrame({"time": [5, 10, 20, 30, 30], "event": [1, 0, 1, 0, 0]})
+    >>> round(Observed.of(y).rate(26), 3)
+    0.467
     """
 
     event: Array
@@ -43,6 +55,9 @@ class Observed:
     weight: Array | None = field(default=None, kw_only=True)
     sampled: bool = field(default=False, kw_only=True)
     person: Array | None = field(default=None, kw_only=True)
+    censoring: Censoring | None = field(default=None, kw_only=True)
+    tested: bool = field(default=False, kw_only=True)
+    imputed: bool = field(default=False, kw_only=True)
 
     @classmethod
     def of(cls, y: Y) -> "Observed":
@@ -111,10 +126,9 @@ class Observed:
 
     def take(self, rows: Array) -> "Observed":
         """Some of the rows."""
-        parts = {
-            name: getattr(self, name) for name in ("event", "time", "entry", "cause", "weight", "person")
-        }
-        return evolve(self, **{name: part[rows] for name, part in parts.items() if part is not None})
+        parts = {name: getattr(self, name) for name in _BY_ROW}
+        taken = {name: part[rows] for name, part in parts.items() if part is not None}
+        return evolve(self, **taken, censoring=self.censoring and self.censoring.take(rows))
 
     def weighted(self, weight: Array | None) -> "Observed":
         """With each row's weight multiplied."""
@@ -124,13 +138,20 @@ class Observed:
 
     def of_cause(self, cause: int) -> "Observed":
         """That cause as the event and the others as censoring, for a cause-specific hazard."""
-        return evolve(self, event=(self.status == cause).astype(np.int8), cause=None)
+        return evolve(self, event=(self.status == cause).astype(np.int8), cause=None, censoring=None)
 
     def until(self, limit: Array | float) -> "Observed":
         """As it would stand had observation ended at `limit`."""
         seen = self.times <= limit
         cause = None if self.cause is None else self.cause * seen
-        return evolve(self, event=self.event * seen, time=np.minimum(self.times, limit), cause=cause)
+        return evolve(
+            self,
+            event=self.event * seen,
+            time=np.minimum(self.times, limit),
+            cause=cause,
+            censoring=None,
+            tested=False,
+        )
 
     def as_y(self, index: "pd.Index | None" = None) -> Array | pd.DataFrame:
         """The form that any estimator's `fit` takes. Weights and people go beside it."""
@@ -145,26 +166,118 @@ class Observed:
 
     def incidence(self, cause: int = 1) -> StepCurve:
         """The share who have had a cause by each time."""
-        return self.risk_table().incidence(cause)
+        table = self.risk_table()
+        return table.incidence(cause) if self.censoring is None else self.censoring.incidence(table, cause)
 
-    def within(self, rows: Array) -> "Observed":
+    def given(self, X: pd.DataFrame, horizon: float | None, among: Array | None = None) -> "Observed":
+        """With censoring weights that depend on the columns of `X`, if these predict censoring before `horizon`.
+
+        `among` limits the rows that this is learnt from.
+        """
+        if self.time is None or horizon is None or self.tested:
+            return self
+        rows = np.arange(len(self)) if among is None else among
+        return evolve(
+            self, censoring=Censoring.of(X, self.time, self.status, self.weight, horizon, rows), tested=True
+        )
+
+    def within(self, rows: Array | None = None) -> "Observed":
         """A group of the rows, with censoring weights of its own."""
-        return self.take(rows)
+        group = self if rows is None else self.take(rows)
+        if group.censoring is None:
+            return group
+        return evolve(group, censoring=group.censoring.own(group.times, group.status, group.weight))
+
+    def set_aside(self, horizon: float | None) -> Array:
+        """The rows like which almost nobody was followed to the horizon. No observed figure describes them."""
+        if self.censoring is None or horizon is None:
+            return np.zeros(len(self), dtype=bool)
+        return np.asarray(~self.censoring.reached(horizon)[self.censoring.stratum])
 
     def at(self, horizon: float | None, weight: Array | None = None) -> tuple[Array, Array | None]:
         """Yes/no labels, and weights that include the censoring weights. A yes/no outcome ignores the horizon."""
-        weight = self.weighted(weight).weight
         if self.time is None:
-            return self.event, weight
+            return self.event, self.weighted(weight).weight
+        return next(self.weighted(weight).at_each([horizon]))
+
+    def at_each(self, horizons: Iterable[float | None]) -> Iterator[tuple[Array, Array]]:
+        """As `at`, with the curves found once for all horizons.
+
+        These are inverse probability of censoring weights. Events of any cause weigh `1/G(T−)`, people known to be
+        event-free `1/G(h−)`, and people who were censored earlier or are set aside 0.
+        """
+        time, own, curve = self.times, None, None
+        for horizon in map(self._checked, horizons):
+            known = (self.status > 0) | (time >= horizon)
+            if self.censoring is not None:
+                own = self.censoring.in_sight(time) if own is None else own
+                known &= ~self.set_aside(horizon)
+                at_end = np.array([g.just_before(horizon) for g in self.censoring.curves])[
+                    self.censoring.stratum
+                ]
+                weights = np.divide(1, np.maximum(own, at_end), out=np.zeros(len(self)), where=known)
+            elif known.all():
+                weights = np.ones(len(self))
+            else:
+                if own is None or curve is None:
+                    curve = (table := self.risk_table()).censoring()
+                    own = curve.values[table.position]
+                at_end = curve.just_before(horizon)
+                weights = known / np.maximum(own, at_end) if at_end > 0 else np.zeros(len(self))
+            if not weights.any():
+                raise NoFollowUpError.at(horizon, time)
+            yield self.event * (time <= horizon), weights if self.weight is None else weights * self.weight
+
+    def censoring_curves(self) -> list[tuple[Array, StepCurve]]:
+        """For each stratum of censoring, a mask of its rows and `G`, its share still under observation."""
+        if (censoring := self.censoring) is None:
+            return [(np.ones(len(self), dtype=bool), self.risk_table().censoring())]
+        return [(censoring.stratum == code, censoring.curves[code]) for code, _ in censoring.strata()]
+
+    def completed(self, horizon: float | None) -> tuple[Array, Array | None]:
+        """Labels and weights to learn from: as `at`, unless censoring depends on the features.
+
+        Then the label of a row that was censored early is its chance of the event, and no row is set aside.
+        """
+        if self.censoring is None or self.censoring.completion is None:
+            return self.at(horizon)
+        horizon = self._checked(horizon)
+        labels = (self.event * (self.times <= horizon)).astype(float)
+        cut_short = np.flatnonzero((self.status == 0) & (self.times < horizon))
+        theirs, strata = self.censoring.completion.take(cut_short), self.censoring.stratum[cut_short]
+        labels[cut_short] = theirs.chance(self.times[cut_short], horizon, strata)
+        return labels, self.weights
+
+    def yes_no(self, horizon: float) -> tuple[Array, "Observed"]:
+        """The rows on which a classifier is fitted for a horizon, and their outcome."""
+        labels, weights = self.completed(horizon)
+        assert weights is not None
+        rows, person = np.flatnonzero(weights), self.person
+        if imputed := bool((labels % 1).any()):
+            doubled = np.column_stack([weights * (1 - labels), weights * labels])
+            rows, labels = np.nonzero(doubled)
+            weights, person = doubled[rows, labels], np.arange(len(self)) if person is None else person
+        else:
+            # Censoring moves weight between people but adds no information, so it must not add weight.
+            labels, weights = labels[rows], weights[rows] * (self.weights[rows].sum() / weights.sum())
+        return rows, Observed(
+            labels.astype(np.int8),
+            weight=None if self.weight is None and not np.ptp(weights) else weights,
+            sampled=self.sampled,
+            person=None if person is None else person[rows],
+            imputed=imputed,
+        )
+
+    def rate(self, horizon: float | None) -> float:
+        """The share with the event by the horizon, among those who are not set aside."""
+        labels, weights = self.at(horizon)
+        return float(np.average(labels, weights=weights))
+
+    def _checked(self, horizon: float | None) -> float:
         if horizon is None or np.isnan(horizon):
             raise RecidiaError("A time-to-event outcome needs a `horizon`: the time by which events count.")
         self.require_only(["competing"], "A method that works at a horizon")
-        return at_horizon(self.time, self.status, horizon, weight)
-
-    def rate(self, horizon: float | None) -> float:
-        """The share with the event by the horizon."""
-        labels, weights = self.at(horizon)
-        return float(np.average(labels, weights=weights))
+        return horizon
 
 
 def is_survival(y: object) -> bool:
@@ -225,3 +338,15 @@ def _flags(y: object) -> Array:
             "Code it as 0 and 1, or describe it with `rc.Outcome(positive=...)`."
         )
     return flags.astype(np.int8)
+
+
+def at_horizon(
+    time: Array, event: Array, horizon: float, weight: Array | None = None, censoring: StepCurve | None = None
+) -> tuple[Array, Array]:
+    """`Observed.at` for plain arrays. `censoring` may give a curve `G` to use in place of the rows' own."""
+    observed = Observed.of_causes(np.asarray(event), time).weighted(weight)
+    if censoring is not None:
+        observed = evolve(
+            observed, censoring=Censoring((), np.zeros(len(time), int), (censoring,), (censoring,))
+        )
+    return next(observed.at_each([horizon]))

@@ -1,6 +1,6 @@
 """What a component may offer beyond fitting and predicting. Ask with `has(component, HasSummary)`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Protocol, TypeGuard, TypeVar
 
@@ -22,6 +22,11 @@ def _methods(capability: type) -> list[str]:
     return [name for base in capability.__mro__ for name in vars(base) if not name.startswith("_")]
 
 
+class Fittable(Protocol):
+    @property
+    def fit(self) -> Callable[..., object]: ...
+
+
 class PredictsWhether(Protocol):
     def predict_proba(self, X: Columns) -> Array: ...
 
@@ -31,12 +36,22 @@ class PredictsWhen(Protocol):
     def predict_risk(self, X: Columns, horizons: Sequence[float]) -> Array: ...
 
 
+class FitsWhen(Fittable, PredictsWhen, Protocol): ...
+
+
+class FitsWhether(Fittable, PredictsWhether, Protocol): ...
+
+
 class Transforms(Protocol):
     def transform(self, X: Columns) -> pd.DataFrame | Array: ...
 
 
 class HasSummary(Protocol):
     def summary(self) -> pd.DataFrame: ...
+
+
+class HasJointTests(Protocol):
+    def joint_tests(self) -> pd.DataFrame: ...
 
 
 class HasIntervals(Protocol):

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from importlib.util import find_spec
+from inspect import Parameter, signature
 from pkgutil import resolve_name
 from typing import Any, ClassVar
 
 from attrs import field, frozen, validators
 
-from recidia.errors import RecidiaError, cause_of
+from recidia.errors import RecidiaError, cause_of, suggest
 
 OUTCOMES = ("binary", "survival")
 _known_outcomes = validators.deep_iterable(validators.in_(OUTCOMES))
@@ -61,6 +62,15 @@ class Spec:
     def missing_packages(self) -> list[str]:
         return [package for package in self.requires if find_spec(package.replace("-", "_")) is None]
 
+    def check_options(self, options: Iterable[str]) -> None:
+        """Refuse an option that the target does not have."""
+        parameters = signature(self.load()).parameters
+        if not any(parameter.kind is Parameter.VAR_KEYWORD for parameter in parameters.values()):
+            for option in set(options) - parameters.keys():
+                raise RecidiaError(
+                    f"The {self.kind} {self.name!r} has no option {option!r}. {suggest(option, parameters)}"
+                )
+
     def load(self) -> Any:
         """Import the target, or say what to install."""
         if missing := " ".join(self.missing_packages()):
@@ -110,12 +120,17 @@ class MetricSpec(Spec):
 
     `higher_is_better=None` marks a metric with an ideal value, which cannot rank. A `pooled` metric is
     computed over all out-of-fold predictions at once. Intervals are cut off at `bounds`.
+
+    `by_order` says that only the order of the risks matters, so that an instrument is judged on its raw scores.
+    `influence` may name a function `(sample, prediction) -> Influence`, which spares the jackknife.
     """
 
     kind: ClassVar[str] = "metric"
     higher_is_better: bool | None = True
     pooled: bool = False
     bounds: tuple[float, float] = (float("-inf"), float("inf"))
+    by_order: bool = field(default=False, kw_only=True)
+    influence: str = field(default="", kw_only=True)
 
 
 @frozen
@@ -139,12 +154,16 @@ class DiagnosticSpec(Spec):
 
 @frozen
 class Use:
-    """A component by name, with its options, a grid to tune, and the feature sets that it may see."""
+    """A component by name, with its options, a grid to tune, and the feature sets that it may see.
+
+    `title` is what readers call it, if the study gave a `label`.
+    """
 
     name: str
     options: Mapping[str, Any] = field(factory=dict, hash=False)
     tune: Mapping[str, Any] = field(factory=dict, hash=False)
     features: tuple[str, ...] = field(default=(), converter=_names)
+    title: str = ""
 
     @classmethod
     def of(cls, choice: "str | Mapping[str, Any] | Use") -> "Use":

@@ -9,17 +9,27 @@ from recidia.estimators.component import Component
 from recidia.estimators.design import Design, column_kind, scale_codes
 from recidia.estimators.encoder import Encoder, origins
 from recidia.estimators.evidence import Evidence, HeldOut
-from recidia.estimators.fitting import fill_unset, fit_model
+from recidia.estimators.fitting import fill_unset, fit_model, takes_observed
 from recidia.estimators.forms import Additive, RbfKernel, Trees
 from recidia.estimators.horizons import AtHorizons
-from recidia.estimators.inputs import aligned, as_frame, as_horizons, as_numbers, as_weights, check_paired
+from recidia.estimators.inputs import (
+    aligned,
+    as_frame,
+    as_horizons,
+    as_numbers,
+    as_weights,
+    check_paired,
+    paired_outcome,
+)
 from recidia.estimators.models import Classifier, Model, SurvivalModel, Training, two_classes
 from recidia.estimators.options import choice_option, number_option, whole_option
 from recidia.estimators.predictor import Predicted, Predictor, encoder_output, model_input, raw_columns
-from recidia.estimators.sample import Sample
+from recidia.estimators.risk_levels import RiskLevels
+from recidia.estimators.sample import Influence, Sample
+from recidia.estimators.timed import Timed
 from recidia.exhibits import Exhibit, Finding, ReportContext
 from recidia.levels import MISSING, UNKNOWN, level_codes, level_key
-from recidia.observed import Observed, Y, is_survival
+from recidia.observed import Observed, Y, at_horizon, is_survival
 from recidia.palette import EVENT, MUTED, NO_EVENT, SERIES
 from recidia.protocols import (
     AsksForColumns,
@@ -31,13 +41,13 @@ from recidia.protocols import (
     has,
 )
 from recidia.stats.folds import stratified_folds, stratified_holdout
+from recidia.stats.incidence import joined_causes
 from recidia.stats.linearity import effective_weights, linearity_p
 from recidia.stats.logistic import fit_log_odds
 from recidia.stats.risk_sets import (
     NoFollowUpError,
     RiskTable,
     StepCurve,
-    at_horizon,
     censoring_curve,
     survival_curve,
 )
@@ -65,6 +75,7 @@ __all__ = [
     "HasIntervals",
     "HasSummary",
     "HeldOut",
+    "Influence",
     "Level",
     "Model",
     "NoFollowUpError",
@@ -78,10 +89,12 @@ __all__ = [
     "RecidiaWarning",
     "ReportContext",
     "Reports",
+    "RiskLevels",
     "RiskTable",
     "Sample",
     "StepCurve",
     "SurvivalModel",
+    "Timed",
     "Training",
     "Trees",
     "Y",
@@ -102,6 +115,7 @@ __all__ = [
     "fit_model",
     "has",
     "is_survival",
+    "joined_causes",
     "level_codes",
     "level_key",
     "linearity_p",
@@ -110,12 +124,14 @@ __all__ = [
     "number_option",
     "ordered_numbers",
     "origins",
+    "paired_outcome",
     "raw_columns",
     "scale_codes",
     "stratified_folds",
     "stratified_holdout",
     "suggest",
     "survival_curve",
+    "takes_observed",
     "two_classes",
     "whole_option",
 ]

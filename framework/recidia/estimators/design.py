@@ -95,17 +95,16 @@ class Design(Encoder):
         sources, inherited = origins(frame)
         complete = None if scales else _complete_numbers(frame)
         self.plans_: list[dict[str, Any]] = []
-        self.terms_, self.sources_, self.references_ = [], [], []
+        self.terms_, self.sources_, self.references_ = [], [], list(inherited)
         for name, source in zip(self.columns_, sources, strict=True):
             plan = _NUMERIC.copy() if complete is not None else self._plan(frame[name], scales.get(name))
             terms = (
                 [name] if plan["shown"] is None else [f"{name}={plan['levels'][i]}" for i in plan["shown"]]
             )
-            has_reference = name in inherited or len(terms) > 1
-            if has_reference and self.drop_reference:
+            if (reference := plan.pop("reference", None)) is not None:
+                self.references_.append(f"{name}={reference}")
+            if self.drop_reference and (name in inherited or len(terms) > 1):
                 terms, plan["shown"] = terms[1:], (plan["shown"] or [])[1:]
-            elif has_reference:
-                self.references_.append(terms[0])
             terms += [f"{name}=missing"] * plan["flag"]
             self.plans_.append(plan | {"width": len(terms)})
             self.terms_ += terms
@@ -129,12 +128,13 @@ class Design(Encoder):
         if kind == "numeric":
             return _NUMERIC | {"flag": bool(np.isnan(as_numbers(values)).sum() >= MIN_MISSING_FOR_FLAG)}
         codes = scale_codes(values, levels)
-        shown = None
+        shown = reference = None
         if kind == "nominal" or self.expand_ordinal:
             seen = np.flatnonzero(np.bincount(codes[codes >= 0])).tolist()
             shown = seen[1:] if len(seen) <= 2 else seen
+            reference = levels[seen[0]] if seen else None
         flag = bool((codes == MISSING).sum() >= MIN_MISSING_FOR_FLAG)
-        return {"kind": kind, "levels": levels, "shown": shown, "flag": flag}
+        return {"kind": kind, "levels": levels, "shown": shown, "flag": flag, "reference": reference}
 
     def _check_size(self, rows: int) -> None:
         if rows * len(self.terms_) > MAX_CELLS:

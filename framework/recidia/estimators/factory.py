@@ -1,27 +1,17 @@
 """Builds components by name."""
 
 from collections.abc import Mapping, Sequence
-from inspect import Parameter, signature
+from inspect import signature
 from typing import Any
 
-from recidia.errors import RecidiaError, suggest
 from recidia.estimators.horizons import AtHorizons
 from recidia.estimators.metric import Metric
 from recidia.registry import default_registry
 from recidia.specs import MetricSpec, Spec
 
 
-def check_options(spec: Spec, options: Mapping[str, Any]) -> None:
-    parameters = signature(spec.load()).parameters
-    if not any(parameter.kind is Parameter.VAR_KEYWORD for parameter in parameters.values()):
-        for option in options.keys() - parameters.keys():
-            raise RecidiaError(
-                f"The {spec.kind} {spec.name!r} has no option {option!r}. {suggest(option, parameters)}"
-            )
-
-
 def build(spec: Spec, options: Mapping[str, Any]) -> Any:
-    check_options(spec, options)
+    spec.check_options(options)
     return Metric(spec, options) if isinstance(spec, MetricSpec) else spec.load()(**options)
 
 
@@ -40,12 +30,6 @@ def model(name: str, *, horizons: Sequence[float] | None = None, **options: Any)
     # A model with whole curves answers for any horizon, so it need not be told.
     wanted = {"horizons": horizons} if "horizons" in signature(spec.load()).parameters else {}
     return build(spec, options | wanted)
-
-
-def metric(name: str, **options: Any) -> Metric:
-    """A metric, called as `metric(y, prediction, horizon=...)`."""
-    built: Metric = build(default_registry().find("metric", name).spec, options)
-    return built
 
 
 def explainer(name: str, **options: Any) -> Any:

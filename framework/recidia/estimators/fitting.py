@@ -2,46 +2,78 @@
 
 from collections.abc import Callable, Sequence
 from inspect import signature
-from typing import Any
+from typing import TypeVar
+from weakref import WeakSet
 
 import numpy as np
 import pandas as pd
+from attrs import evolve
 
 from recidia.arrays import Array
+from recidia.observed import Observed, Y
+from recidia.protocols import Configurable, Fittable, has
+
+Function = TypeVar("Function", bound=Callable[..., object])
+Estimator = TypeVar("Estimator", bound=Fittable)
+_TAKE_OBSERVED: WeakSet[Callable[..., object]] = WeakSet()
 
 
-def takes(function: Callable[..., Any], parameter: str) -> bool:
+def takes_observed(function: Function) -> Function:
+    """Marks a `fit`, a `fit_transform` or a metric that is to be given the whole `Observed` as its `y`."""
+    _TAKE_OBSERVED.add(function)
+    return function
+
+
+def wants_observed(function: Callable[..., object]) -> bool:
+    """Whether the function was marked. A subclass's own `fit` was not, so it gets a plain `y` as ever."""
+    while inner := getattr(function, "__func__", None):
+        function = inner
+    return function in _TAKE_OBSERVED or getattr(function, "__wrapped__", None) in _TAKE_OBSERVED
+
+
+def takes(function: Callable[..., object], parameter: str) -> bool:
     return parameter in signature(function).parameters
 
 
-def fill_unset(estimator: Any, **settings: Any) -> None:
+def supported(component: object) -> tuple[str, ...]:
+    """The parts of an outcome that a component declares in `supports`."""
+    return tuple(getattr(component, "supports", ()))
+
+
+def fill_unset(estimator: object, **settings: object) -> None:
     """Set each parameter that the estimator, or one inside it, has and has left at None."""
-    if hasattr(estimator, "get_params"):
+    if has(estimator, Configurable):
         unset = [name for name, value in estimator.get_params().items() if value is None]
         own = {name: settings.get(name.rpartition("__")[2]) for name in unset}
         if chosen := {name: value for name, value in own.items() if value is not None}:
             estimator.set_params(**chosen)
 
 
-def fill_for_study(component: Any, seed: int, horizons: Sequence[float]) -> None:
+def fill_for_study(component: object, seed: int, horizons: Sequence[float]) -> None:
     """The study's seed, one thread, and its horizons, or the last of them for a component that takes one."""
     listed = list(horizons) or None
     fill_unset(component, random_state=seed, n_jobs=1, horizons=listed, horizon=listed and listed[-1])
 
 
 def fit_model(
-    model: Any, X: pd.DataFrame, y: Any, weight: Array | None = None, groups: Array | None = None
-) -> Any:
+    model: Estimator, X: pd.DataFrame, y: Y, weight: Array | None = None, groups: Array | None = None
+) -> Estimator:
     """Fit with weights and people where the model takes them. Otherwise rows repeat by their weight."""
+    if isinstance(y, Observed):
+        observed = evolve(y.weighted(weight), person=y.person if groups is None else groups)
+        if wants_observed(model.fit):
+            model.fit(X, observed)
+            return model
+        y, weight, groups = observed.as_y(X.index).copy(), observed.weight, observed.person
     extras: dict[str, Array] = {}
     if weight is not None and np.ptp(weight) > 0:
-        if takes(model.fit, "sample_weight"):
-            extras["sample_weight"] = weight
-        elif hasattr(model, "steps") and takes(model[-1].fit, "sample_weight"):
-            extras[f"{model.steps[-1][0]}__sample_weight"] = weight
+        step, last = getattr(model, "steps", [("", model)])[-1]
+        if takes(last.fit, "sample_weight"):
+            extras[f"{step}__sample_weight" if step else "sample_weight"] = weight
         else:
-            rows = _systematic_sample(weight, np.asarray(y))
-            X, y = X.iloc[rows].reset_index(drop=True), np.asarray(y)[rows]
+            rows = _systematic_sample(weight, np.asarray(y["event"] if isinstance(y, pd.DataFrame) else y))
+            X = X.iloc[rows].reset_index(drop=True)
+            y = y.iloc[rows].reset_index(drop=True) if isinstance(y, pd.DataFrame) else np.asarray(y)[rows]
             groups = None if groups is None else groups[rows]
     if groups is not None and takes(model.fit, "groups"):
         extras["groups"] = groups

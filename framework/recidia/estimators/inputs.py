@@ -1,16 +1,19 @@
 """Checks on what `fit` and `predict` are given."""
 
-from typing import Any
+from collections.abc import Sized
 
 import numpy as np
 import pandas as pd
+from attrs import evolve
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_array
 
-from recidia.arrays import Array
+from recidia.arrays import Array, Columns
 from recidia.errors import RecidiaError, listed
+from recidia.observed import Observed, Y
 
 
-def as_frame(X: Any) -> pd.DataFrame:
+def as_frame(X: Columns) -> pd.DataFrame:
     """A frame with text column names. An array's columns are called `x0`, `x1`, …"""
     if not isinstance(X, pd.DataFrame):
         values = check_array(X, dtype=None, ensure_all_finite=False)
@@ -21,7 +24,7 @@ def as_frame(X: Any) -> pd.DataFrame:
     return X
 
 
-def aligned(X: Any, names: list[str], named_in_fit: bool, owner: str) -> pd.DataFrame:
+def aligned(X: Columns, names: list[str], named_in_fit: bool, owner: str) -> pd.DataFrame:
     """The columns seen in `fit`: by name where both sides have names, else by position."""
     frame = as_frame(X)
     if frame.columns.tolist() == names:
@@ -44,22 +47,25 @@ def without_repeats(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def check_paired(X: Any, y: Any, names: str = "X and y") -> None:
+def check_paired(X: object, y: object, names: str = "X and y") -> None:
     """Refuse two inputs whose rows may belong to different people."""
     if y is None:
         raise RecidiaError("fit requires y to be passed, but the target y is None.")
-    sizes = [len(part) if hasattr(part, "__len__") else len(np.asarray(part)) for part in (X, y)]
+    sizes = [len(part) if isinstance(part, Sized) else len(np.asarray(part)) for part in (X, y)]
     if sizes[0] != sizes[1]:
         raise RecidiaError(f"{names} have inconsistent numbers of samples: {sizes[0]} and {sizes[1]}.")
-    labelled = pd.DataFrame | pd.Series
-    if isinstance(X, labelled) and isinstance(y, labelled) and not X.index.equals(y.index):
+    if (
+        isinstance(X, pd.DataFrame | pd.Series)
+        and isinstance(y, pd.DataFrame | pd.Series)
+        and not X.index.equals(y.index)
+    ):
         raise RecidiaError(
             f"{names} have different indexes, so their rows may belong to different people. "
             "Align them with `.loc`, or pass `.to_numpy()` if the order is right."
         )
 
 
-def as_weights(sample_weight: Any, X: Any) -> Array | None:
+def as_weights(sample_weight: ArrayLike | None, X: object) -> Array | None:
     """Weights for the rows of `X`, as floats."""
     if sample_weight is None:
         return None
@@ -72,6 +78,27 @@ def as_weights(sample_weight: Any, X: Any) -> Array | None:
             "sample_weight must be finite and not negative, with at least one non-zero weight."
         )
     return weights
+
+
+def paired_outcome(
+    X: Columns, frame: pd.DataFrame, y: Y, sample_weight: ArrayLike | None, groups: ArrayLike | None
+) -> tuple[pd.DataFrame, Observed]:
+    """What `fit` was given, as the rows of `frame` that weigh something and their whole outcome."""
+    rows = X if isinstance(X, pd.DataFrame) else frame.index
+    check_paired(rows, y)
+    observed = Observed.of(y).weighted(as_weights(sample_weight, rows))
+    if groups is not None:
+        check_paired(frame.index, groups, "The rows and groups")
+        observed = evolve(observed, person=np.asarray(groups))
+    if observed.weight is not None and not observed.weight.all():
+        kept = np.flatnonzero(observed.weight)
+        frame, observed = frame.iloc[kept], observed.take(kept)
+    if observed.sampled:  # their scale says nothing about how much the sample tells
+        observed = evolve(observed, weight=observed.weights / observed.weights.mean())
+    if not observed.event.any() or (observed.time is None and observed.event.all()):
+        who = "everybody" if observed.event.any() else "nobody"
+        raise RecidiaError(f"The training rows hold one class only: {who} had the event.")
+    return frame, observed
 
 
 def as_numbers(values: pd.Series) -> Array:
@@ -94,7 +121,7 @@ def as_numbers(values: pd.Series) -> Array:
     return np.asarray(numbers)
 
 
-def as_horizons(horizons: Any) -> Array:
+def as_horizons(horizons: ArrayLike) -> Array:
     times = np.atleast_1d(np.asarray(horizons, dtype=float))
     if times.ndim != 1 or not len(times) or not (times >= 0).all():
         raise RecidiaError(f"Horizons must be a list of times of 0 or more, not {horizons!r}.")

@@ -1,22 +1,26 @@
 """Base classes that check a model's input, so that its own file holds little but its mathematics."""
 
-import warnings
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from attrs import evolve, frozen
+from attrs import frozen
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from recidia.arrays import Array
-from recidia.errors import RecidiaError, RecidiaWarning, listed
+from recidia.arrays import Array, Columns
+from recidia.errors import RecidiaError, listed
 from recidia.estimators.component import Component
 from recidia.estimators.design import Design
-from recidia.estimators.inputs import as_horizons, as_weights, check_paired
+from recidia.estimators.fitting import takes_observed
+from recidia.estimators.inputs import check_paired, paired_outcome
+from recidia.estimators.metric import metric
+from recidia.estimators.timed import Timed
 from recidia.levels import level_key
-from recidia.observed import Observed, is_survival
+from recidia.observed import Observed, Y, is_survival
 
 
 @frozen(eq=False)
@@ -57,7 +61,6 @@ class Model(Component):
     """
 
     drops_reference: ClassVar[bool] = False
-    supports: ClassVar[tuple[str, ...]] = ()
 
     def learn(self, data: Training) -> None:
         """Fit, keeping the result in attributes that end in `_`."""
@@ -68,39 +71,36 @@ class Model(Component):
         self.design_ = Design(drop_reference=self.drops_reference)
         return self.design_.fit_matrix(frame)
 
-    def matrix(self, X: Any) -> Array:
+    def matrix(self, X: Columns) -> Array:
         """`X` in the form that `learn` saw."""
         frame = self.known_columns(X)
         return self.design_.matrix(frame)
 
-    def _learn_from(
-        self, X: Any, frame: pd.DataFrame, y: Observed, sample_weight: Any, groups: Any
-    ) -> Training:
-        weight = as_weights(sample_weight, X if isinstance(X, pd.DataFrame) else frame.index)
-        groups = None if groups is None else np.asarray(groups)
-        if weight is not None and not weight.all():
-            kept = np.flatnonzero(weight)
-            frame, y, weight = frame.iloc[kept], y.take(kept), weight[kept]
-            groups = None if groups is None else groups[kept]
-        if not y.event.any():
-            raise RecidiaError("The training rows hold one class only: nobody had the event.")
-        if y.time is None and y.event.all():
-            raise RecidiaError("The training rows hold one class only: everybody had the event.")
-        y.require_only(self.supports, type(self).__name__)
-        matrix = self.fit_matrix(frame)
-        data = Training(matrix, evolve(y.weighted(weight), person=y.person if groups is None else groups))
-        self.learn(data)
-        return data
-
 
 class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
-    """A yes/no model. Write `learn` and `risk`."""
+    """A yes/no model. Write `learn` and `risk`.
+
+    Examples
+    --------
+    >>> class Rate(Classifier):
+    ...     def learn(self, data):
+    ...         self.rate_ = np.average(data.event, weights=data.weight)
+    ...
+    ...     def risk(self, matrix):
+    ...         return np.full(len(matrix), self.rate_)
+    >>> Rate().fit([[1], [2], [3], [4]], [0, 0, 0, 1]).predict_proba([[5]])
+    array([[0.75, 0.25]])
+    """
 
     def risk(self, matrix: Array) -> Array:
         """The probability of the event, for each row."""
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    @takes_observed
+    def fit(
+        self, X: Columns, y: Y, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
+        """Learn from the rows of `X` and their yes/no outcomes. `groups` marks the rows of one person."""
         frame = self.remember_columns(X)
         check_paired(X if isinstance(X, pd.DataFrame) else frame.index, y)
         if is_survival(y):
@@ -108,30 +108,50 @@ class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
                 "A classifier needs horizons for a time-to-event outcome: rc.model(name, horizons=[...])."
             )
         self.classes_, event = two_classes(y)
-        self._learn_from(X, frame, Observed(event), sample_weight, groups)
+        frame, observed = paired_outcome(
+            X, frame, y if isinstance(y, Observed) else event, sample_weight, groups
+        )
+        self.learn(Training(self.fit_matrix(frame), observed))
         return self
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Columns) -> Array:
+        """For each row, the probabilities of no event and of the event."""
         risk = np.asarray(self.risk(self.matrix(X)), dtype=float)
         return np.column_stack([1 - risk, risk])
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Columns) -> Array:
+        """The likelier class."""
         riskier = self.predict_proba(X)[:, 1] > 0.5
         return np.asarray(self.classes_[riskier.astype(int)])
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
 
 
-class SurvivalModel(Model):
+class SurvivalModel(Timed, Model):
     """A time-to-event model. Write `learn`, `risk_score` and `risk`.
 
-    Horizons past the longest follow-up are refused, unless `extrapolates` is set: then they get a warning.
-    """
+    `learn` sees only events and censoring, unless the class lists `"entry"` or `"competing"` in `supports`.
+    Otherwise late entry is refused, and competing events are handled for it.
 
-    extrapolates: ClassVar[bool] = False
+    Examples
+    --------
+    >>> class Exponential(SurvivalModel):
+    ...     def learn(self, data):
+    ...         weight = data.observed.weights
+    ...         self.hazard_ = weight @ data.event / (weight @ data.time)
+    ...
+    ...     def risk_score(self, matrix):
+    ...         return np.zeros(len(matrix))
+    ...
+    ...     def risk(self, matrix, horizons):
+    ...         return np.tile(1 - np.exp(-self.hazard_ * horizons), (len(matrix), 1))
+    >>> y = pd.DataFrame({"time": [2, 8, 10], "event": [1, 1, 0]})
+    >>> Exponential().fit([[1], [2], [3]], y).predict_risk([[1]], [5]).round(2)
+    array([[0.39]])
+    """
 
     def risk_score(self, matrix: Array) -> Array:
         """A number for each row: higher is riskier."""
@@ -141,40 +161,37 @@ class SurvivalModel(Model):
         """The probability of the event by each horizon: (rows, horizons)."""
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    @takes_observed
+    def fit(
+        self, X: Columns, y: Y, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
+        """Learn from the rows of `X`, and a `y` with the columns `time`, `event` and perhaps `entry`."""
         frame = self.remember_columns(X)
-        check_paired(X if isinstance(X, pd.DataFrame) else frame.index, y)
-        if not is_survival(y):
+        if y is not None and not is_survival(y):
             raise RecidiaError("A survival model needs y as a frame with the columns `time` and `event`.")
-        self.follow_up_ = float(self._learn_from(X, frame, Observed.of(y), sample_weight, groups).time.max())
+        frame, observed = paired_outcome(X, frame, y, sample_weight, groups)
+        observed = self.learn_rivals(frame, observed)
+        self.learn(Training(self.fit_matrix(frame), observed))
         return self
 
-    def predict(self, X: Any) -> Array:
+    def own_risk(self, frame: pd.DataFrame, horizons: Array) -> Array:
+        return self.risk(self.matrix(frame), horizons)
+
+    def predict(self, X: Columns) -> Array:
+        """A score for each row: higher is riskier."""
+        if self.rivals_:
+            return self.incidence_score(self.known_columns(X))
         return np.asarray(self.risk_score(self.matrix(X)), dtype=float)
 
-    def predict_risk(self, X: Any, horizons: Any) -> Array:
-        return np.asarray(self.risk(self.matrix(X), self.checked_horizons(horizons)), dtype=float)
-
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Columns, y: Y) -> float:
         """Concordance, which `GridSearchCV` then maximises."""
-        from recidia.estimators.factory import metric
-
         return metric("concordance")(y, self.predict(X))
 
-    def checked_horizons(self, horizons: Any) -> Array:
-        times = as_horizons(horizons)
-        if times.max() > self.follow_up_:
-            past = f"The horizon {times.max():g} lies past the longest follow-up, {self.follow_up_:g}"
-            if not self.extrapolates:
-                raise RecidiaError(
-                    f"{past}. Choose an earlier one, or a parametric model, which can extrapolate."
-                )
-            warnings.warn(f"{past}, so the model extrapolates.", RecidiaWarning, stacklevel=3)
-        return times
 
-
-def two_classes(y: Any) -> tuple[Array, Array]:
+def two_classes(y: Y) -> tuple[Array, Array]:
     """The two labels, the event's last, and `y` as 0 or 1. As in scikit-learn, labels sort."""
+    if isinstance(y, Observed):
+        return np.arange(2), y.event
     values = column_or_1d(y, warn=True) if getattr(y, "ndim", 0) != 1 else np.asarray(y)
     if pd.isna(values).any() or (values.dtype.kind == "f" and np.isinf(values).any()):
         raise RecidiaError("y holds missing values (NaN) or infinity. Leave those rows out.")

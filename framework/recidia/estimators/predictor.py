@@ -1,18 +1,22 @@
 """A fitted encoder and model as one thing, which takes the user's own columns and checks what it returns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from attrs import frozen
+from numpy.typing import ArrayLike
 
 from recidia.arrays import Array
 from recidia.errors import RecidiaError
 from recidia.estimators.component import Component
 from recidia.estimators.encoder import set_origins
+from recidia.estimators.fitting import takes
 from recidia.estimators.horizons import AtHorizons
 from recidia.estimators.inputs import aligned, as_horizons
+from recidia.estimators.timed import CauseSpecific, Timed
+from recidia.protocols import AsksForColumns, has
 
 # Boosters' own scikit-learn wrappers refuse these characters in a column's name.
 _PLAIN_PUNCTUATION = str.maketrans(dict(zip('<[]{}":,', "\u2039()()';;", strict=True)))
@@ -51,6 +55,8 @@ class Predictor:
         The columns that the encoder takes.
     horizons
         Empty for a yes/no outcome.
+    recalibration
+        For an updated model: what is applied last to the risks, with their horizons.
     """
 
     encoder: Any
@@ -58,6 +64,7 @@ class Predictor:
     features: tuple[str, ...]
     horizons: tuple[float, ...] = ()
     name: str = "model"
+    recalibration: Callable[[Array, Sequence[float]], Array] | None = None
 
     @property
     def columns(self) -> list[str]:
@@ -81,13 +88,24 @@ class Predictor:
         risk = self.risk(X)[:, -1]
         return np.column_stack([1 - risk, risk])
 
-    def risk(self, X: pd.DataFrame, encoded: pd.DataFrame | None = None) -> Array:
+    def risk(
+        self, X: pd.DataFrame, encoded: pd.DataFrame | None = None, after: ArrayLike | None = None
+    ) -> Array:
         """One column for each fitted horizon, or a single one for a yes/no outcome."""
-        return self._risks(self.model_input(X, encoded), self.horizons)
+        return self._risks(self.model_input(X, encoded), self.horizons, after)
 
-    def predict_risk(self, X: pd.DataFrame, horizons: Any = None) -> Array:
-        """(rows, horizons), at the fitted horizons unless others are given."""
-        return self._risks(self.model_input(X), self.horizons if horizons is None else as_horizons(horizons))
+    def predict_risk(
+        self, X: pd.DataFrame, horizons: ArrayLike | None = None, after: ArrayLike | None = None
+    ) -> Array:
+        """(rows, horizons), at the fitted horizons unless others are given, and counted from `after`."""
+        times = self.horizons if horizons is None else as_horizons(horizons).tolist()
+        return self._risks(self.model_input(X), times, after)
+
+    def extrapolated(self, X: pd.DataFrame, encoded: pd.DataFrame | None = None) -> Array:
+        """For a classifier, the rows like which almost nobody in training was followed to the last horizon."""
+        if isinstance(self.model, AtHorizons) and self.model.unfollowed_:
+            return self.model.extrapolated(self.model_input(X, encoded))
+        return np.zeros(len(X), dtype=bool)
 
     def predict(self, X: pd.DataFrame) -> Array:
         """The risk score. For a yes/no outcome that is the risk."""
@@ -102,19 +120,28 @@ class Predictor:
             risk, curves = self._risks(given, self.horizons), None
         else:
             every, position = np.unique(np.concatenate([self.horizons, times]), return_inverse=True)
-            risks = self._risks(given, every)[:, position]
+            risks = self._risks(given, every.tolist())[:, position]
             risk, curves = (
                 risks[:, : len(self.horizons)].copy(),
                 risks[:, len(self.horizons) :].astype(np.float32),
             )
-        if not self.horizons or isinstance(self.model, AtHorizons):
+        has_rivals = isinstance(self.model, Timed) and self.model.rivals_
+        if not self.horizons or isinstance(self.model, AtHorizons) or has_rivals:
             return Predicted(risk, risk[:, -1], curves)
         return Predicted(risk, self._checked(self.model.predict(given), (len(X),), "predict"), curves)
 
-    def _risks(self, given: pd.DataFrame, horizons: Any) -> Array:
+    def _risks(self, given: pd.DataFrame, horizons: Sequence[float], after: ArrayLike | None = None) -> Array:
+        later = {} if after is None else {"after": after}
+        if later and (self.recalibration or not self.horizons or not takes(self.model.predict_risk, "after")):
+            raise RecidiaError(
+                f"{self.name} has no curves of its own, so it cannot give a risk after time spent event-free. "
+                "That takes a survival model that has not been updated, or a study with `landmarks`."
+            )
         if self.horizons:
             shape = (len(given), len(horizons))
-            risk = self._checked(self.model.predict_risk(given, list(horizons)), shape, "predict_risk")
+            risk = self._checked(
+                self.model.predict_risk(given, list(horizons), **later), shape, "predict_risk"
+            )
             if (np.diff(risk[:, np.argsort(horizons)], axis=1) < -_ROUNDING).any():
                 raise self._fault("predict_risk", "a risk that falls as the horizon grows")
         else:
@@ -123,9 +150,10 @@ class Predictor:
             raise self._fault(
                 "its prediction", f"risks from {risk.min():g} to {risk.max():g}, outside 0 to 1"
             )
-        return np.asarray(np.clip(risk, 0, 1))
+        risk = np.clip(risk, 0, 1)
+        return self.recalibration(risk, horizons) if self.recalibration else risk
 
-    def _checked(self, output: Any, shape: tuple[int, ...], method: str) -> Array:
+    def _checked(self, output: ArrayLike, shape: tuple[int, ...], method: str) -> Array:
         values = np.asarray(output, dtype=float)
         if values.shape != shape:
             raise self._fault(method, f"the shape {values.shape} in place of {shape}")
@@ -139,10 +167,16 @@ class Predictor:
         )
 
 
-def raw_columns(model: Any) -> list[str]:
+def raw_columns(model: object) -> list[str]:
     """The columns that a model asks for beside the features. They bypass the encoder."""
-    asker = model.classifier if isinstance(model, AtHorizons) else model
-    return list(asker.raw_columns()) if hasattr(asker, "raw_columns") else []
+    asker = _innermost(model)
+    return list(asker.raw_columns()) if has(asker, AsksForColumns) else []
+
+
+def _innermost(model: object) -> object:
+    if isinstance(model, AtHorizons):
+        return model.classifier
+    return model.model if isinstance(model, CauseSpecific) else model
 
 
 def encoder_output(encoder: Any, output: Any, X: pd.DataFrame) -> pd.DataFrame:
@@ -166,9 +200,9 @@ def encoder_output(encoder: Any, output: Any, X: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def model_input(model: Any, encoded: pd.DataFrame, X: pd.DataFrame) -> pd.DataFrame:
+def model_input(model: object, encoded: pd.DataFrame, X: pd.DataFrame) -> pd.DataFrame:
     """The encoded frame as this model is given it."""
-    if not isinstance(model.classifier if isinstance(model, AtHorizons) else model, Component):
+    if not isinstance(_innermost(model), Component):
         # A copy too, since candidates share the encoding and a stranger's model may write to its input.
         encoded = encoded.rename(columns=lambda name: name.translate(_PLAIN_PUNCTUATION)).copy()
     if asked := raw_columns(model):

@@ -1,6 +1,6 @@
 """Pairs encoders with models, and checks that the pairs can work before anything is fitted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from attrs import frozen
 
@@ -8,6 +8,7 @@ from recidia.cohort.dataset import Dataset
 from recidia.errors import RecidiaError, listed, suggest
 from recidia.estimators.predictor import raw_columns
 from recidia.evaluation.choices import BASELINE, Choice
+from recidia.specs import ModelSpec
 
 PLAIN_ENCODER = "none"
 
@@ -33,8 +34,28 @@ class Candidate:
     def is_baseline(self) -> bool:
         return self.model.label == BASELINE
 
+    @property
+    def is_instrument(self) -> bool:
+        return "instrument" in self.model.spec.provides
+
+    @property
+    def transparency(self) -> int:
+        return self.model.spec.transparency if isinstance(self.model.spec, ModelSpec) else 0
+
     def columns(self) -> list[str]:
         return list(dict.fromkeys([*self.features, *raw_columns(self.model.build())]))
+
+
+def named(candidates: Iterable[Candidate], model: str | None, encoder: str | None = None) -> list[Candidate]:
+    """Those that the names mean, in their order. A plain name also matches a candidate that has options."""
+    found = list(candidates)
+    if encoder is not None:
+        exact = [c for c in found if c.key[0] == encoder]
+        found = exact or [c for c in found if c.encoder and c.encoder.spec.name == encoder]
+    if model is not None:
+        exact = [c for c in found if model in (c.model.label, c.label, c.model.use.title)]
+        found = exact or [c for c in found if model in (c.model.spec.name, c.model.use.name)]
+    return found
 
 
 def pair_up(data: Dataset, encoders: Sequence[Choice], models: Sequence[Choice]) -> list[Candidate]:
@@ -46,8 +67,9 @@ def pair_up(data: Dataset, encoders: Sequence[Choice], models: Sequence[Choice])
                 f"The {choice.spec.kind} {choice.label!r} predicts when, but the outcome has no time. "
                 "Give the outcome a `time`, or leave it out."
             )
-    raw = [model for model in models if getattr(model.spec, "raw_features", False)]
-    encoded = [model for model in models if getattr(model.spec, "encoded", True) and model not in raw]
+    specs = {model: model.spec for model in models if isinstance(model.spec, ModelSpec)}
+    raw = [model for model, spec in specs.items() if spec.raw_features]
+    encoded = [model for model, spec in specs.items() if spec.encoded and not spec.raw_features]
     if (encoded or raw) and not len(data.X.columns):
         raise RecidiaError(
             f"The models {listed(model.label for model in encoded + raw)} need features, and the study lists none. "

@@ -7,7 +7,8 @@ from attrs import evolve, frozen
 from sklearn.base import BaseEstimator, clone
 
 from recidia.errors import RecidiaError
-from recidia.estimators.factory import build, check_options
+from recidia.estimators.factory import build
+from recidia.estimators.fitting import takes
 from recidia.estimators.horizons import AtHorizons
 from recidia.estimators.metric import Metric
 from recidia.estimators.models import SurvivalModel
@@ -45,7 +46,7 @@ class Choice:
     def check(self) -> None:
         """Refuse a mistyped option or grid. Raises nothing else, so call it on a spec that loads."""
         if self.prototype is None:
-            check_options(self.spec, {**self.use.options, **self.use.tune})
+            self.spec.check_options([*self.use.options, *self.use.tune])
         for option, values in self.use.tune.items():
             if isinstance(values, str | Mapping) or not isinstance(values, Iterable) or not list(values):
                 raise RecidiaError(f"`tune` of {self.spec.name!r} needs a list of values for {option!r}.")
@@ -56,8 +57,9 @@ def choices_of(kind: str, listed: Iterable[Any], registry: Registry) -> list[Cho
     choices: dict[str, Choice] = {}
     for entry in listed:
         if isinstance(entry, str | Mapping | Use):
-            use = Use.of(entry)
-            choices.setdefault(use.label, Choice(use.label, registry.find(kind, use.name).spec, use))
+            spec = registry.find(kind, (use := Use.of(entry)).name).spec
+            use = _titled(use, spec)
+            choices.setdefault(use.label, Choice(use.label, spec, use))
         else:
             choice = _of_object(kind, entry, registry)
             if choice.label == BASELINE and BASELINE in choices:
@@ -66,6 +68,14 @@ def choices_of(kind: str, listed: Iterable[Any], registry: Registry) -> list[Cho
             choice = evolve(choice, label=f"{choice.label} #{twins + 1}") if twins else choice
             choices[choice.label] = choice
     return list(choices.values())
+
+
+def _titled(use: Use, spec: Spec) -> Use:
+    """A `label` is for readers, unless the component has an option of that name."""
+    if "label" not in use.options or (not spec.missing_packages() and takes(spec.load(), "label")):
+        return use
+    options = dict(use.options)
+    return evolve(use, title=str(options.pop("label")), options=options)
 
 
 def _of_object(kind: str, given: Any, registry: Registry) -> Choice:

@@ -1,31 +1,47 @@
 """Out-of-fold predictions with everything needed to judge them. Each later stage starts from here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
-from attrs import define
+from attrs import define, evolve, field
 
 from recidia.arrays import Array
 from recidia.cohort.dataset import Dataset
 from recidia.errors import cause_of
 from recidia.estimators.predictor import Predicted
-from recidia.evaluation.candidates import Candidate
-from recidia.evaluation.intervals import Bootstrap, Estimate
+from recidia.estimators.sample import Sample
+from recidia.evaluation.candidates import Candidate, named
+from recidia.evaluation.follow_up import censoring_findings, follow_up_columns
+from recidia.evaluation.intervals import Estimate
 from recidia.evaluation.pooled import Pooled
-from recidia.evaluation.scoring import Measure, Scorer, measures_of, ranking_measure
-from recidia.evaluation.settings import Settings
+from recidia.evaluation.scoring import UNDEFINED, Measure, Scorer, measures_of, ranking_measure
+from recidia.evaluation.settings import BEST, SIMPLEST, Settings
 from recidia.evaluation.splits import Split
 from recidia.evaluation.tasks import Done, Failed, scored_training_rows
 from recidia.exhibits import Finding
+from recidia.observed import Observed
+
+Figure = TypeVar("Figure", float, Estimate)
+SIGNIFICANT = 0.05
+# `select = "simplest"` gives up at most this share of the best candidate's gain over the baseline.
+SMALL_LOSS = 0.1
 
 
 @define(slots=False, eq=False)
 class Evaluation:
-    """Figures are computed when first asked for.
+    """Plain data, from which figures are computed when first asked for.
 
-    `design` says in words how the rows were split. `external` marks a saved model on a later cohort, which is one
-    split with no training rows.
+    Attributes
+    ----------
+    design
+        How the rows were split, in words.
+    external
+        Marks a saved model on a later cohort, which is one split with no training rows.
+    unsplit
+        For each instrument, its risks for every row from one fit. They keep its own order and ties, which folds
+        would break.
     """
 
     data: Dataset
@@ -34,15 +50,10 @@ class Evaluation:
     design: str
     results: Mapping[Candidate, list[Done] | Failed]
     external: bool = False
-
-    @property
-    def selected(self) -> Candidate:
-        """The candidate that is audited, explained and saved."""
-        return self.best
-
-    @property
-    def findings(self) -> list[Finding]:
-        return []
+    unsplit: Mapping[Candidate, Done] = field(factory=dict)
+    metric_errors: dict[str, str] = field(factory=dict, init=False)
+    _estimates: dict[tuple[Candidate, Measure], Estimate] = field(factory=dict, init=False)
+    _pooled: dict[tuple[Candidate, bool], Pooled] = field(factory=dict, init=False)
 
     @cached_property
     def done(self) -> dict[Candidate, list[Done]]:
@@ -59,16 +70,52 @@ class Evaluation:
         return measures_of(self.settings.metrics, self.settings)
 
     @cached_property
+    def rows(self) -> Array:
+        """The dataset's row behind each out-of-fold prediction."""
+        return np.concatenate([split.test for split in self.splits])
+
+    @cached_property
+    def observed(self) -> Observed:
+        """The outcome of the dataset's rows, with the censoring weights that judge every candidate."""
+        observed, tested = self.data.observed, np.unique(self.rows)
+        if observed.person is None and len(tested) < len(self.rows):  # repeats tell nothing new about people
+            observed = evolve(observed, person=np.arange(len(observed)))
+        if not self.settings.horizons:
+            return observed
+        columns = follow_up_columns(self.data, self.done, self.splits)
+        return observed.given(columns, self.settings.horizons[-1], tested)
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return censoring_findings(self.data, self.observed.take(np.unique(self.rows)), self.settings)
+
+    @cached_property
     def ranked(self) -> list[Candidate]:
         """The candidates that finished, best first. At a tie the simplest leads: the baseline is listed first."""
-        measure = ranking_measure(self.settings)
-        sign = -1 if measure.metric.spec.higher_is_better else 1
-        values = {candidate: sign * self.estimates[candidate, measure].value for candidate in self.done}
-        return sorted(self.done, key=lambda candidate: np.nan_to_num(values[candidate], nan=np.inf))
+        ranked = sorted(self.done, key=lambda candidate: np.nan_to_num(self._loss(candidate), nan=np.inf))
+        timed = next((c for c in ranked if "survival" in c.model.spec.outcomes and not c.is_baseline), None)
+        if timed is None or not self.observed.set_aside(self.settings.risk_horizons[-1])[self.rows].any():
+            return ranked
+        # Nothing tests a classifier on the people who were set aside, so it must lead clearly on the rest.
+        place = ranked.index(timed)
+        ahead = [c for c in ranked[:place] if c.is_baseline or self._differ_clearly(c, timed)]
+        return list(dict.fromkeys([*ahead, timed, *ranked]))
 
     @property
     def best(self) -> Candidate:
         return self.ranked[0]
+
+    @cached_property
+    def selected(self) -> Candidate:
+        """The candidate that is audited, explained and saved: see `Experiment.select`."""
+        select, best = self.settings.select, self.best
+        if select not in (BEST, SIMPLEST):
+            return next(iter(named(self.ranked, select)), best)
+        if select == BEST or best.is_baseline:
+            return best
+        allowed = self._loss(best) + SMALL_LOSS * (self._loss(self.baseline) - self._loss(best))
+        close = [c for c in self.ranked[1:] if self._loss(c) < allowed and not self._differ_clearly(c, best)]
+        return max([best, *close], key=lambda candidate: candidate.transparency)
 
     @property
     def baseline(self) -> Candidate:
@@ -76,88 +123,142 @@ class Evaluation:
 
     @property
     def best_with_features(self) -> Candidate | None:
-        return next((candidate for candidate in self.ranked if candidate.features), None)
+        return next((candidate for candidate in (self.selected, *self.ranked) if candidate.features), None)
 
-    def pooled(self, candidate: Candidate) -> Pooled:
-        return Pooled.of(self.splits, self.done[candidate])
+    def pooled(self, candidate: Candidate, as_used: bool = False) -> Pooled:
+        """Out-of-fold predictions. `as_used` gives an instrument's from `unsplit`, for its order and its flags."""
+        whole = self.unsplit.get(candidate) if as_used else None
+        if (key := (candidate, whole is not None)) not in self._pooled:
+            tasks = self.done[candidate] if whole is None else [whole.on(split) for split in self.splits]
+            self._pooled[key] = Pooled.of(self.splits, tasks)
+        return self._pooled[key]
+
+    @cached_property
+    def everyone(self) -> "Group":
+        return Group(self, None)
+
+    def group(self, rows: Array) -> "Group":
+        """Some of the dataset's rows, given by position or as a mask."""
+        chosen = np.zeros(len(self.data), dtype=bool)
+        chosen[rows] = True
+        return Group(self, np.flatnonzero(chosen[self.rows]))
+
+    def estimate(self, candidate: Candidate, measure: Measure) -> Estimate:
+        """The mean over splits, with an interval from the variance between people.
+
+        It is the figure over all test rows for a pooled metric, a single split, and an instrument's own order.
+        """
+        if (candidate, measure) not in self._estimates:
+            self._estimates[candidate, measure] = self._estimate(candidate, measure)
+        return self._estimates[candidate, measure]
+
+    @cached_property
+    def estimates(self) -> dict[tuple[Candidate, Measure], Estimate]:
+        return {(c, measure): self.estimate(c, measure) for c in self.done for measure in self.measures}
+
+    def _estimate(self, candidate: Candidate, measure: Measure) -> Estimate:
+        by_split = self.test_values[candidate][:, self.measures.index(measure)]
+        defined, pooled = np.isfinite(by_split), self.everyone.estimate(candidate, measure)
+        # What no split defines, such as the baseline's slope, must not arise from differences between splits.
+        if not defined.any():
+            return evolve(UNDEFINED, people=pooled.people)
+        if len(self.splits) == 1 or measure.metric.spec.pooled:
+            return pooled
+        overlap = float(np.mean([len(split.test) / len(split.train) for split in self.splits]))
+        pooled = evolve(pooled, by_split=by_split, overlap=overlap)
+        if candidate in self.unsplit and measure.metric.by_order:
+            return pooled
+        # Sites differ in size, where folds do not.
+        sizes = np.array([1 if split.site is None else len(split.test) for split in self.splits])
+        value = float(np.average(by_split[defined], weights=sizes[defined]))
+        if candidate.is_baseline and measure.metric.by_order and not np.ptp(by_split[defined]):
+            return evolve(pooled, value=value, low=value, high=value)
+        shift = value - pooled.value
+        return evolve(pooled, value=value, low=pooled.low + shift, high=pooled.high + shift)
 
     @cached_property
     def test_values(self) -> dict[Candidate, Array]:
         """(splits, measures) for each candidate."""
-        scorers = [Scorer(self.data.observed.take(split.test), self.settings) for split in self.splits]
-        return self._values(scorers, "test")
+        scorers = [Scorer(self.observed.take(split.test), self.settings) for split in self.splits]
+        return {c: self._values(c, scorers, lambda task: task.test, self.unsplit.get(c)) for c in self.done}
 
     @cached_property
     def train_values(self) -> dict[Candidate, Array]:
         if self.external:
             return {}
-        scorers = [Scorer(s.train_observed.take(scored_training_rows(s)), self.settings) for s in self.splits]
-        return self._values(scorers, "train")
-
-    def _values(self, scorers: list[Scorer], part: str) -> dict[Candidate, Array]:
+        scorers = [Scorer(self._trained_on(split), self.settings) for split in self.splits]
         return {
-            candidate: np.array(
-                [
-                    [
-                        self._value(scorer, measure, getattr(task, part), task.cuts)
-                        for measure in self.measures
-                    ]
-                    for scorer, task in zip(scorers, tasks, strict=True)
-                ]
-            )
-            for candidate, tasks in self.done.items()
+            candidate: self._values(candidate, scorers, lambda task: task.train) for candidate in self.done
         }
 
-    @cached_property
-    def estimates(self) -> dict[tuple[Candidate, Measure], Estimate]:
-        """Means over splits, or for a pooled metric or a single split, the figure over all test rows."""
-        single = len(self.splits) == 1
-        overlap = 0.0 if single else float(np.mean([len(s.test) / len(s.train) for s in self.splits]))
-        estimates = {
-            (candidate, measure): Estimate.over_splits(values[:, column], overlap)
-            for candidate, values in self.test_values.items()
-            for column, measure in enumerate(self.measures)
-        }
-        # What no split defines, such as the baseline's slope, must not arise from differences between splits.
-        defined = [key for key, estimate in estimates.items() if not np.isnan(estimate.value)]
-        return estimates | self._bootstrapped([key for key in defined if single or key[1].metric.spec.pooled])
+    def _trained_on(self, split: Split) -> Observed:
+        scored = scored_training_rows(split)
+        if len(self.splits) > 1 or not self.settings.horizons:
+            return self.observed.take(split.train[scored])
+        columns = follow_up_columns(self.data, self.done, self.splits).take(split.train[scored])
+        return split.train_observed.take(scored).given(columns, self.settings.horizons[-1])
 
-    def _bootstrapped(
-        self, keys: list[tuple[Candidate, Measure]]
-    ) -> dict[tuple[Candidate, Measure], Estimate]:
-        observed, persons = self.data.observed, self.data.persons
-        every_row = np.concatenate([split.test for split in self.splits])
-        rows = np.unique(every_row)
-        bootstrap = Bootstrap(
-            observed.event[rows], None if persons is None else persons[rows], self.settings.seed
-        )
-        resamples = list(bootstrap) if keys else []
-        scorers = [Scorer(observed.take(rows[resample]), self.settings) for resample in resamples]
-        of_all, of_once = (Scorer(observed.take(taken), self.settings) for taken in (every_row, rows))
-        estimates = {}
-        for candidate in dict.fromkeys(candidate for candidate, _ in keys):
-            measures = [measure for owner, measure in keys if owner is candidate]
-            pooled = self.pooled(candidate)
-            once = pooled.once()
+    def _values(
+        self,
+        candidate: Candidate,
+        scorers: list[Scorer],
+        part: Callable[[Done], Predicted],
+        whole: Done | None = None,
+    ) -> Array:
+        values = []
+        for scorer, split, task in zip(scorers, self.splits, self.done[candidate], strict=True):
+            as_used = task if whole is None else whole.on(split)
+            tasks = ((measure, as_used if measure.metric.by_order else task) for measure in self.measures)
+            values.append([self.guarded(scorer.value, m, part(t), t.cuts, np.nan) for m, t in tasks])
+        return np.array(values)
 
-            def values(scorer: Scorer, of: Pooled, measures: list[Measure] = measures) -> list[float]:
-                return [self._value(scorer, measure, of.predicted, of.cuts) for measure in measures]
-
-            replicates = np.array([values(s, once.take(r)) for s, r in zip(scorers, resamples, strict=True)])
-            centres = values(of_once, once)
-            points = centres if len(rows) == len(every_row) else values(of_all, pooled)
-            for measure, point, draws, centre in zip(measures, points, replicates.T, centres, strict=True):
-                estimates[candidate, measure] = bootstrap.estimate(point, draws, centre)
-        return estimates
-
-    @cached_property
-    def metric_errors(self) -> dict[str, str]:
-        """Why a metric raised, by its name. It fills as figures are computed."""
-        return {}
-
-    def _value(self, scorer: Scorer, measure: Measure, predicted: Predicted, cuts: Array) -> float:
+    def guarded(
+        self,
+        score: Callable[[Measure, Predicted, Array], Figure],
+        measure: Measure,
+        predicted: Predicted,
+        cuts: Array,
+        otherwise: Figure,
+    ) -> Figure:
+        """A plugin's metric must not cost the run. `metric_errors` says why one raised, by its name."""
         try:
-            return scorer.value(measure, predicted, cuts)
-        except Exception as error:  # a plugin's metric must not cost the run
+            return score(measure, predicted, cuts)
+        except Exception as error:
             self.metric_errors.setdefault(measure.metric.name, cause_of(error))
-            return np.nan
+            return otherwise
+
+    def _loss(self, candidate: Candidate) -> float:
+        measure = ranking_measure(self.settings)
+        return self.estimate(candidate, measure).value * (-1 if measure.metric.spec.higher_is_better else 1)
+
+    def _differ_clearly(self, first: Candidate, second: Candidate) -> bool:
+        measure = ranking_measure(self.settings)
+        return (self.estimate(first, measure) - self.estimate(second, measure)).p_value() < SIGNIFICANT
+
+
+class Group:
+    """Some of the tested people, judged on all their out-of-fold predictions at once, with their own weights."""
+
+    def __init__(self, evaluation: Evaluation, positions: Array | None) -> None:
+        self._evaluation, self._positions = evaluation, positions
+        self.rows = evaluation.rows if positions is None else evaluation.rows[positions]
+        self._scorer = Scorer(evaluation.observed.within(self.rows), evaluation.settings)
+        self._latest: tuple[Pooled, Pooled] | None = None
+
+    def sample(self, horizon: float | None) -> Sample:
+        """For rates among `rows`."""
+        return self._scorer.sample(horizon)
+
+    def pooled(self, candidate: Candidate, as_used: bool = False) -> Pooled:
+        """The candidate's predictions for `rows`."""
+        every = self._evaluation.pooled(candidate, as_used)
+        if self._latest is None or self._latest[0] is not every:
+            self._latest = every, every if self._positions is None else every.take(self._positions)
+        return self._latest[1]
+
+    def estimate(self, candidate: Candidate, measure: Measure) -> Estimate:
+        """Any metric's figure, its interval, and how many `people` it rests on."""
+        pooled = self.pooled(candidate, measure.metric.by_order)
+        return self._evaluation.guarded(
+            self._scorer.estimate, measure, pooled.predicted, pooled.cuts, UNDEFINED
+        )

@@ -1,10 +1,12 @@
 """The fitted candidates behind a result: a saved model as it is, or a study's, refitted when asked for."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 from attrs import evolve
 
+from recidia.arrays import Array
 from recidia.cohort.dataset import Dataset
 from recidia.errors import RecidiaError
 from recidia.estimators.predictor import Predictor
@@ -13,6 +15,7 @@ from recidia.evaluation.evaluation import Evaluation
 from recidia.evaluation.runner import Runner
 from recidia.evaluation.tasks import Failed
 from recidia.evaluation.training import Rows
+from recidia.observed import Observed
 
 _AS_IT_IS = "A saved model is validated as it is. To fit anything, run a study."
 
@@ -37,12 +40,13 @@ class Fits:
 
     def rows(self, columns: Sequence[str]) -> Rows:
         """The rows that a refitted candidate has seen or, for a saved model, the cohort."""
-        return Rows.of(self.data, columns)
+        frame, horizons = self.data.columns(columns), self.data.horizons
+        return Rows(frame, self.data.observed.given(frame, horizons[-1] if horizons else None))
 
     def held_out(self, candidate: Candidate) -> Iterator[tuple[Predictor, Rows]]:
         """The candidate with rows that it has not seen, split by split. A person comes once."""
         predictor = self.predictor(candidate)
-        yield predictor, Rows.of(self.data, predictor.columns)
+        yield predictor, self.rows(predictor.columns)
 
     def variants(
         self, evaluation: Evaluation, candidate: Candidate, features: Mapping[str, Sequence[str]]
@@ -66,10 +70,22 @@ class Refits(Fits):
             self._fitted.update(zip(new, self._runner.fit(new), strict=True))
 
     def rows(self, columns: Sequence[str]) -> Rows:
-        return super().rows(columns).take(*self._runner.validation.refit(self.data))
+        return Rows(self.data.columns(columns), self.data.observed).take(*self._final)
+
+    @cached_property
+    def _final(self) -> tuple[Array, Observed]:
+        rows, observed = self._runner.validation.refit(self.data)
+        if observed.time is not None:
+            observed = observed.given(self._runner.columns.take(rows), self.data.horizons[-1])
+        return rows, observed
 
     def held_out(self, candidate: Candidate) -> Iterator[tuple[Predictor, Rows]]:
-        every, seen = Rows.of(self.data, candidate.columns()), np.zeros(len(self.data), dtype=bool)
+        rows, observed = self._final
+        observed = observed if len(rows) == len(self.data) else self.data.observed
+        every, seen = (
+            Rows(self.data.columns(candidate.columns()), observed),
+            np.zeros(len(self.data), dtype=bool),
+        )
         for number, split in enumerate(self._runner.splits):
             if split.repeat > 0 and seen[split.test].any():
                 return
@@ -84,7 +100,9 @@ class Refits(Fits):
             for label, columns in features.items()
         ]
         fresh = self._runner.cross_validate([c for c in others if set(c.features) != set(candidate.features)])
-        return evolve(evaluation, results={c: fresh.get(c, evaluation.results[candidate]) for c in others})
+        varied = evolve(evaluation, results={c: fresh.get(c, evaluation.results[candidate]) for c in others})
+        varied.observed = evaluation.observed
+        return varied
 
 
 def _succeeded(fitted: Predictor | Failed, candidate: Candidate) -> Predictor:

@@ -1,7 +1,6 @@
 """An evaluation's figures as tidy frames, best candidate first."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,7 @@ KEYS = ["encoder", "model", "metric", "horizon"]
 FIGURES = ["estimate", "low", "high"]
 
 
-def _keys(candidate: Candidate, measure: Measure) -> list[Any]:
+def _keys(candidate: Candidate, measure: Measure) -> list[object]:
     return [*candidate.key, measure.metric.name, np.nan if measure.horizon is None else measure.horizon]
 
 
@@ -30,7 +29,7 @@ def _applicable(evaluation: Evaluation) -> Iterator[tuple[Candidate, int, Measur
 def metrics(evaluation: Evaluation) -> pd.DataFrame:
     rows = []
     for candidate, _, measure in _applicable(evaluation):
-        estimate = evaluation.estimates[candidate, measure]
+        estimate = evaluation.estimate(candidate, measure)
         rows.append(
             [*_keys(candidate, measure), estimate.value, *estimate.interval(measure.metric.spec.bounds)]
         )
@@ -67,7 +66,7 @@ def comparisons(evaluation: Evaluation) -> pd.DataFrame:
     rows = []
     for against, other in (("baseline", evaluation.baseline), ("best", evaluation.best)):
         for candidate, _, measure in _applicable(evaluation):
-            ours, theirs = evaluation.estimates[candidate, measure], evaluation.estimates[other, measure]
+            ours, theirs = evaluation.estimate(candidate, measure), evaluation.estimate(other, measure)
             if candidate is not other and not np.isnan(ours.value - theirs.value):
                 difference = ours - theirs
                 figures = [difference.value, *difference.interval(), difference.p_value()]
@@ -80,19 +79,21 @@ def comparisons(evaluation: Evaluation) -> pd.DataFrame:
 def predictions(evaluation: Evaluation) -> pd.DataFrame:
     data, parts = evaluation.data, []
     for candidate in evaluation.ranked:
-        pooled = evaluation.pooled(candidate)
+        pooled, as_used = evaluation.pooled(candidate), evaluation.pooled(candidate, as_used=True)
         rows = pooled.rows
-        who: dict[str, Any] = {"split": pooled.split, "row": data.source_rows[rows]}
+        who: dict[str, object] = {"split": pooled.split, "row": data.source_rows[rows]}
         who |= {} if data.ids is None else {"id": data.ids.to_numpy()[rows]}
         who |= {} if data.observed.time is None else {"time": data.observed.time[rows]}
-        who |= {"event": data.observed.event[rows]}
+        who |= {"event": data.observed.status[rows]}
+        who |= {} if data.observed.weight is None else {"weight": data.observed.weight[rows]}
+        who |= {} if data.landmarks is None else {"landmark": data.landmarks[rows]}
         for column, horizon in enumerate(evaluation.settings.risk_horizons):
             what = {
                 "horizon": np.nan if horizon is None else horizon,
                 "risk": pooled.predicted.risk[:, column],
-                "score": pooled.predicted.score,
-                "threshold": pooled.cuts[:, column],
-                "flagged": pooled.flagged[:, column],
+                "score": as_used.predicted.score,
+                "threshold": as_used.cuts[:, column],
+                "flagged": as_used.flagged[:, column],
             }
             parts.append(pd.DataFrame(dict(zip(KEYS, candidate.key, strict=False)) | who | what))
     return pd.concat(parts, ignore_index=True)

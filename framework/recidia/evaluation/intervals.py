@@ -1,102 +1,72 @@
-"""How sure a figure is: the corrected variance over splits, and the bootstrap over people."""
-
-from collections.abc import Iterator
+"""How sure a figure is: the variance between people, and for a difference also that from refitting."""
 
 import numpy as np
 from attrs import frozen
-from scipy.special import ndtr, stdtr, stdtrit
+from scipy.special import stdtr, stdtrit
 
 from recidia.arrays import Array
 
-RESAMPLES = 400
-_ENOUGH_PEOPLE = 4_000
-_ENOUGH_EVENTS = 400
+
+@frozen(eq=False)
+class Difference:
+    """One candidate's figure less another's, with its standard error and degrees of freedom."""
+
+    value: float
+    error: float
+    freedom: float
+
+    def interval(self) -> tuple[float, float]:
+        margin = float(stdtrit(self.freedom, 0.975)) * self.error
+        return self.value - margin, self.value + margin
+
+    def p_value(self) -> float:
+        """Two-sided, against a true value of 0."""
+        if np.isnan(self.value + self.error):
+            return np.nan
+        if abs(self.value) < 1e-12:
+            return 1.0
+        return float(2 * stdtr(self.freedom, -abs(self.value) / max(self.error, 1e-300)))
 
 
 @frozen(eq=False)
 class Estimate:
-    """A figure with its replicates: one for each split, or for each bootstrap resample.
+    """A figure with its 95% interval. Two on the same people subtract to their paired `Difference`.
 
-    Over splits, `overlap` is test rows over training rows, for the Nadeau-Bengio variance. For the bootstrap it
-    is None. Two estimates on the same splits or resamples subtract to their paired difference.
+    Attributes
+    ----------
+    people
+        How many people the figure rests on.
+    deviations
+        How far random groups of people move it. Their squares add up to its variance.
+    by_split, overlap
+        Where it was cross-validated: each split's figure, and test rows over training rows.
     """
 
     value: float
-    replicates: Array
-    overlap: float | None = None
-
-    @classmethod
-    def over_splits(cls, values: Array, overlap: float) -> "Estimate":
-        defined = values[np.isfinite(values)]
-        return cls(float(defined.mean()) if len(defined) else np.nan, values, overlap)
-
-    def __sub__(self, other: "Estimate") -> "Estimate":
-        if self.overlap is None:
-            return Estimate(self.value - other.value, self.replicates - other.replicates)
-        return Estimate.over_splits(self.replicates - other.replicates, self.overlap)
-
-    def _defined(self) -> Array | None:
-        defined = self.replicates[np.isfinite(self.replicates)]
-        enough = len(defined) >= max(2, len(self.replicates) / 2)
-        return defined if enough and np.isfinite(self.value) else None
-
-    def _standard_error(self, defined: Array) -> float:
-        inflation = 1 if self.overlap is None else 1 / len(defined) + self.overlap
-        return float(np.sqrt(inflation * defined.var(ddof=1)))
+    low: float
+    high: float
+    people: int
+    deviations: Array
+    by_split: Array | None = None
+    overlap: float = 0.0
 
     def interval(self, bounds: tuple[float, float] = (-np.inf, np.inf)) -> tuple[float, float]:
-        """95%, or NaN where most replicates are undefined."""
-        if (defined := self._defined()) is None:
-            return np.nan, np.nan
-        if self.overlap is None:
-            low, high = np.quantile(defined, [0.025, 0.975])
-        else:
-            margin = stdtrit(len(defined) - 1, 0.975) * self._standard_error(defined)
-            low, high = self.value - margin, self.value + margin
-        return float(max(min(low, self.value), bounds[0])), float(min(max(high, self.value), bounds[1]))
+        low, high = np.clip([self.low, self.high], *bounds)
+        return float(low), float(high)
 
-    def p_value(self) -> float:
-        """Two-sided, against a true value of 0."""
-        if (defined := self._defined()) is None:
-            return np.nan
-        if abs(self.value) < 1e-12:
-            return 1.0
-        statistic = abs(self.value) / max(self._standard_error(defined), 1e-300)
-        return float(2 * (ndtr(-statistic) if self.overlap is None else stdtr(len(defined) - 1, -statistic)))
-
-
-class Bootstrap:
-    """Resamples people, each with all of their rows. Iterating gives the same resamples every time.
-
-    From a large cohort it draws fewer people than there are, and `estimate` narrows the spread to match, so the
-    cost stops growing with the rows.
-    """
-
-    def __init__(self, event: Array, persons: Array | None, seed: int, resamples: int = RESAMPLES) -> None:
-        self.seed, self.resamples = seed, resamples
-        self._by_person = None if persons is None else np.argsort(persons, kind="stable")
-        self._counts = (
-            np.ones(len(event), int) if persons is None else np.unique(persons, return_counts=True)[1]
+    def __sub__(self, other: "Estimate") -> Difference:
+        gap = self.value - other.value
+        if self.by_split is None or other.by_split is None:
+            deviations = self.deviations - other.deviations
+            return Difference(gap, float(np.linalg.norm(deviations)), max(len(deviations) - 1, 1))
+        gaps = self.by_split - other.by_split
+        gaps = gaps[np.isfinite(gaps)]
+        if len(gaps) < max(2, len(self.by_split) / 2):
+            return Difference(gap, np.nan, 1)
+        # Nadeau and Bengio (2003): training sets overlap, so the plain error of the mean is far too small.
+        return Difference(
+            gap, float(np.sqrt((1 / len(gaps) + self.overlap) * gaps.var(ddof=1))), len(gaps) - 1
         )
-        self._starts = np.cumsum(self._counts) - self._counts
-        rarer = max(min(event.mean(), 1 - event.mean()), 1e-9)
-        self.drawn = int(min(len(self._counts), max(_ENOUGH_PEOPLE, _ENOUGH_EVENTS / rarer)))
-
-    def __iter__(self) -> Iterator[Array]:
-        random = np.random.default_rng(self.seed)
-        for _ in range(self.resamples):
-            people = random.integers(len(self._counts), size=self.drawn)
-            if self._by_person is None:
-                yield people
-            else:
-                counts = self._counts[people]
-                offsets = np.repeat(self._starts[people] - (np.cumsum(counts) - counts), counts)
-                yield self._by_person[offsets + np.arange(len(offsets))]
-
-    def estimate(self, value: float, replicates: Array, centre: float | None = None) -> Estimate:
-        """`centre` is the figure on the rows that were resampled, if `value` rests on others too."""
-        narrowing = np.sqrt(self.drawn / len(self._counts))
-        return Estimate(value, value + narrowing * (replicates - (value if centre is None else centre)))
 
 
 def holm(p_values: Array) -> Array:

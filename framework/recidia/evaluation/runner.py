@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 from uuid import uuid4
 
 import numpy as np
-from attrs import evolve, frozen
+import pandas as pd
+from attrs import frozen
 from joblib import Parallel, delayed, parallel_config
 from joblib.parallel import LokyBackend, get_active_backend
 
@@ -27,9 +28,10 @@ T = TypeVar("T")
 
 @frozen(eq=False)
 class Runner:
-    """Fits candidates on one study's splits."""
+    """Fits candidates on one study's splits. `columns` are those that may predict the length of follow-up."""
 
     data: Dataset
+    columns: pd.DataFrame
     validation: Validation
     splits: Sequence[Split]
     settings: Settings
@@ -83,15 +85,20 @@ class Runner:
         fitted = dict(self._map(fit_split, tasks, self.jobs if len(tasks) > 1 else 1))
         return [fitted[task.key] for task in tasks]
 
-    def _work(self, candidates: Sequence[Candidate]) -> Work:
-        columns = list(dict.fromkeys(name for candidate in candidates for name in candidate.columns()))
-        frame = self.data.X if set(columns) <= set(self.data.X.columns) else self.data.columns(columns)
-        return Work(
-            uuid4().hex,
-            Rows(frame, evolve(self.data.observed, person=self.data.persons)),
-            self.settings,
-            self.script_specs,
+    def unsplit(self, instruments: Sequence[Candidate]) -> dict[Candidate, Done]:
+        """Each one's predictions for every row, from one fit."""
+        rows, observed = self.validation.refit(self.data)
+        work, split = self._work(instruments), Split(rows, np.arange(len(self.data)), 0, observed)
+        done = dict(
+            self._map(predict_split, [Task(work, len(self.splits), split, c) for c in instruments], 1)
         )
+        return {c: task for c in instruments if isinstance(task := done[len(self.splits), *c.key], Done)}
+
+    def _work(self, candidates: Sequence[Candidate]) -> Work:
+        frame = self.columns
+        if absent := dict.fromkeys(name for c in candidates for name in c.columns() if name not in frame):
+            frame = pd.concat([frame, self.data.columns(absent)], axis=1)
+        return Work(uuid4().hex, Rows(frame, self.data.observed), self.settings, self.script_specs)
 
     def _map(self, function: Callable[[Task], T], tasks: Iterable[Task], jobs: int | None) -> Iterator[T]:
         backend, configured_jobs = get_active_backend()

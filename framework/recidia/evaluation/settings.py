@@ -15,6 +15,7 @@ from recidia.specs import Spec
 
 CURVE_POINTS = 24
 MOST_RISK_LEVELS = 10
+BEST, SIMPLEST = "best", "simplest"
 # So that rounding cannot decide whether a risk equal to the base rate is flagged.
 _HAIR = 1e-12
 
@@ -39,10 +40,10 @@ class Threshold:
             )
         return cls(risk=float(setting))
 
-    def cuts(self, base_rates: Array, training_risk: Array) -> Array:
+    def cuts(self, base_rates: Array, training_risk: Array, weight: Array | None = None) -> Array:
         """The lowest flagged risk at each horizon, from training rows alone."""
         if self.share is not None:
-            return np.asarray(np.quantile(training_risk, 1 - self.share, axis=0, method="higher"))
+            return np.array([_cut_for_top(self.share, risk, weight) for risk in training_risk.T])
         return base_rates - _HAIR if self.risk is None else np.full(len(base_rates), self.risk)
 
     def describe(self) -> str:
@@ -51,6 +52,13 @@ class Threshold:
         if self.risk is not None:
             return f"a risk of {100 * self.risk:g}% or more"
         return "a risk at or above the rate in the training rows"
+
+
+def _cut_for_top(share: float, risk: Array, weight: Array | None) -> float:
+    """The risk that flags the share nearest to `share` that ties allow."""
+    values, position = np.unique(-risk, return_inverse=True)
+    flagged = np.cumsum(np.bincount(position, weight))
+    return float(-values[np.abs(flagged / flagged[-1] - share).argmin()])
 
 
 def checked_risk_levels(setting: object) -> int | dict[str, float] | None:

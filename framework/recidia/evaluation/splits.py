@@ -35,6 +35,7 @@ class Split:
     test: Array
     repeat: int
     train_observed: Observed
+    site: str | None = None
 
 
 @frozen

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
@@ -59,6 +59,10 @@ class Done:
     tuned: str
     warnings: tuple[str, ...]
 
+    def on(self, split: Split) -> "Done":
+        """Of a task that predicted every row of the dataset, the part for a split's test rows."""
+        return evolve(self, test=self.test.take(split.test))
+
 
 @frozen
 class Failed:
@@ -80,10 +84,10 @@ class _Fold:
         work = task.work
         self.key = (work.token, task.number)
         seed = int(np.random.SeedSequence([work.settings.seed, task.number]).generate_state(1)[0] >> 1)
-        self.trainer = Trainer(
-            work.rows.take(task.split.train, task.split.train_observed), work.settings, seed
-        )
+        training = work.rows.take(task.split.train, task.split.train_observed)
+        self.trainer = Trainer(training.with_censoring(work.settings), work.settings, seed)
         self.base_rates = self.trainer.rows.base_rates(work.settings)
+        self.weight = training.observed.take(scored_training_rows(task.split)).weight
         # One call predicts both, since a small fit costs less than a call's checks.
         both = np.concatenate([task.split.test, task.split.train[scored_training_rows(task.split)]])
         self.scored = work.rows.take(both).frame
@@ -142,7 +146,7 @@ def predict_split(task: Task) -> tuple[tuple[int, str, str], Done | Failed]:
     test, train = map(both.take, np.split(np.arange(len(both.score)), [len(task.split.test)]))
     chosen = ", ".join(f"{option}={value}" for option, value in tuned.items())
     return task.key, Done(
-        test, train, settings.threshold.cuts(fold.base_rates, train.risk), chosen, tuple(noted)
+        test, train, settings.threshold.cuts(fold.base_rates, train.risk, fold.weight), chosen, tuple(noted)
     )
 
 

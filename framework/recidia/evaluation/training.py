@@ -1,27 +1,28 @@
 """Fits a candidate on training rows: the encoder, the model, and the search of their grids."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from attrs import evolve, frozen
+from attrs import frozen
 
 from recidia.arrays import Array
-from recidia.cohort.dataset import Dataset
 from recidia.errors import RecidiaError
-from recidia.estimators.fitting import fill_for_study, fit_model, takes
+from recidia.estimators.fitting import fill_for_study, fit_model, supported, takes, wants_observed
 from recidia.estimators.horizons import AtHorizons
 from recidia.estimators.predictor import Predictor, encoder_output, model_input
+from recidia.estimators.timed import CauseSpecific, Timed
 from recidia.evaluation.candidates import Candidate
 from recidia.evaluation.choices import Choice
 from recidia.evaluation.scoring import Scorer, ranking_measure
 from recidia.evaluation.settings import Settings
 from recidia.observed import Observed
+from recidia.protocols import Transforms
 from recidia.stats.folds import stratified_folds
 
-Options = Mapping[str, Any]
+Options = Mapping[str, object]
 
 
 @frozen(eq=False)
@@ -31,10 +32,6 @@ class Rows:
     frame: pd.DataFrame
     observed: Observed
 
-    @classmethod
-    def of(cls, data: Dataset, columns: Sequence[str]) -> "Rows":
-        return cls(data.columns(list(columns)), evolve(data.observed, person=data.persons))
-
     @property
     def persons(self) -> Array | None:
         return self.observed.person
@@ -42,11 +39,15 @@ class Rows:
     def take(self, rows: Array, observed: Observed | None = None) -> "Rows":
         frame = self.frame.take(rows)
         frame.index = pd.RangeIndex(len(rows))
-        taken = self.observed.take(rows)
-        return Rows(frame, taken if observed is None else evolve(observed, person=taken.person))
+        return Rows(frame, self.observed.take(rows) if observed is None else observed)
+
+    def with_censoring(self, settings: Settings) -> "Rows":
+        """With censoring weights that depend on these rows' columns, if they must."""
+        return Rows(self.frame, self.observed.given(self.frame, settings.risk_horizons[-1]))
 
     def base_rates(self, settings: Settings) -> Array:
-        return np.array([self.observed.rate(horizon) for horizon in settings.risk_horizons])
+        completed = (self.observed.completed(horizon) for horizon in settings.risk_horizons)
+        return np.array([np.average(labels, weights=weights) for labels, weights in completed])
 
 
 class Trainer:
@@ -55,7 +56,7 @@ class Trainer:
     def __init__(self, rows: Rows, settings: Settings, seed: int) -> None:
         self.rows, self.settings, self.seed = rows, settings, seed
         self._encoding_key: object = None
-        self._encoding: tuple[Any, pd.DataFrame] = (None, pd.DataFrame())
+        self._encoding: tuple[Transforms | None, pd.DataFrame] = (None, pd.DataFrame())
 
     def fit(self, candidate: Candidate) -> tuple[Predictor, Options]:
         """The fitted candidate, and the options that tuning chose."""
@@ -69,11 +70,16 @@ class Trainer:
             self._encoding, self._encoding_key = self._fit_encoder(candidate, for_encoder), key
         encoder, encoded = self._encoding
         model = self._built(candidate.model, for_model)
-        horizons = self.settings.horizons
+        horizons, observed = self.settings.horizons, self.rows.observed
         if horizons and "survival" not in candidate.model.spec.outcomes:
             model = AtHorizons(model, horizons)
-        given = model_input(model, encoded, self.rows.frame)
-        fit_model(model, given, self.rows.observed.as_y().copy(), groups=self.rows.persons)
+        elif (
+            observed.cause is not None
+            and not isinstance(model, Timed)
+            and "competing" not in supported(model)
+        ):
+            model = CauseSpecific(model)
+        fit_model(model, model_input(model, encoded, self.rows.frame), observed)
         return Predictor(encoder, model, candidate.features, horizons, candidate.model.label)
 
     def _built(self, choice: Choice, options: Options) -> Any:
@@ -81,26 +87,25 @@ class Trainer:
         fill_for_study(component, self.seed, self.settings.horizons)
         return component
 
-    def _fit_encoder(self, candidate: Candidate, options: Options) -> tuple[Any, pd.DataFrame]:
-        X, observed, persons = (
-            self.rows.frame[list(candidate.features)],
-            self.rows.observed,
-            self.rows.persons,
-        )
+    def _fit_encoder(self, candidate: Candidate, options: Options) -> tuple[Transforms | None, pd.DataFrame]:
+        X, observed = self.rows.frame[list(candidate.features)], self.rows.observed
         if candidate.encoder is None:
             return None, X
         encoder = self._built(candidate.encoder, options)
-        if observed.kind in candidate.encoder.spec.outcomes:
-            people = (
-                {"groups": persons} if persons is not None and takes(encoder.fit_transform, "groups") else {}
+        if wants_observed(encoder.fit_transform):
+            output = encoder.fit_transform(X, observed)
+        elif observed.kind in candidate.encoder.spec.outcomes:
+            y = (observed if "competing" in supported(encoder) else observed.of_cause(1)).as_y()
+            extras = {
+                "groups": observed.person if takes(encoder.fit_transform, "groups") else None,
+                "sample_weight": observed.weight if takes(encoder.fit, "sample_weight") else None,
+            }
+            output = encoder.fit_transform(
+                X, y, **{key: part for key, part in extras.items() if part is not None}
             )
-            output = encoder.fit_transform(X, observed.as_y(), **people)
         else:
-            labels, weights = observed.at(self.settings.horizons[-1])
-            assert weights is not None
-            known = np.flatnonzero(weights)
-            fit_model(encoder, X.iloc[known], labels[known], weights[known] / weights[known].mean())
-            output = encoder.transform(X)
+            rows, known = observed.yes_no(self.settings.horizons[-1])
+            output = fit_model(encoder, X.iloc[rows].reset_index(drop=True), known).transform(X)
         return encoder, encoder_output(encoder, output, X)
 
     def _best_options(self, candidate: Candidate) -> tuple[Options, Options]:
@@ -121,7 +126,9 @@ class Trainer:
                 except RecidiaError as error:
                     raise RecidiaError(f"Tuning failed at {options[0] | options[1]}: {error}") from error
                 values[fold, point] = scorer.value(
-                    measure, predicted, self.settings.threshold.cuts(rates, predicted.risk)
+                    measure,
+                    predicted,
+                    self.settings.threshold.cuts(rates, predicted.risk, held.observed.weight),
                 )
         scored = values[~np.isnan(values).any(axis=1)]
         if not len(scored):
@@ -132,6 +139,6 @@ class Trainer:
         return grid[int(means.argmax() if measure.metric.spec.higher_is_better else means.argmin())]
 
 
-def _combinations(choice: Choice | None) -> list[dict[str, Any]]:
+def _combinations(choice: Choice | None) -> list[dict[str, object]]:
     grid = choice.use.tune if choice else {}
     return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]

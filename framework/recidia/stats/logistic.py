@@ -7,7 +7,12 @@ from recidia.arrays import Array
 
 
 def fit_log_odds(
-    columns: Array, events: Array, counts: Array, precision: Array, offset: Array | float = 0.0
+    columns: Array,
+    events: Array,
+    counts: Array,
+    precision: Array,
+    offset: Array | float = 0.0,
+    start: Array | None = None,
 ) -> tuple[Array, Array]:
     """The likeliest coefficients and their information matrix, by Newton's method.
 
@@ -17,9 +22,13 @@ def fit_log_odds(
 
     def loss(at: Array) -> float:
         log_odds = columns @ at + offset
-        return float(counts @ np.logaddexp(0, log_odds) - events @ log_odds + precision @ at**2 / 2)
+        return float(
+            counts @ (np.maximum(log_odds, 0) + np.log1p(np.exp(-np.abs(log_odds))))
+            - events @ log_odds
+            + precision @ at**2 / 2
+        )
 
-    at = np.zeros(len(precision))
+    at = np.zeros(len(precision)) if start is None else start
     lowest = loss(at)
     for _ in range(100):
         risk = expit(columns @ at + offset)

@@ -12,6 +12,13 @@ from recidia.errors import RecidiaError
 class NoFollowUpError(RecidiaError):
     """Nobody was observed for long enough to say anything about a horizon."""
 
+    @classmethod
+    def at(cls, horizon: float, time: Array) -> Self:
+        return cls(
+            f"Nobody was followed to the horizon {horizon:g}: the longest follow-up is {time.max(initial=0):g}. "
+            "Choose an earlier horizon."
+        )
+
 
 @frozen
 class StepCurve:
@@ -60,10 +67,10 @@ class RiskTable:
             staying = staying - np.bincount(self.entered, weight, len(self.times) + 1)[1:]
         return np.cumsum(staying[::-1])[::-1]
 
-    def leaving(self, cause: int | None = None) -> Array:
+    def leaving(self, cause: int | None = None, among: Array | bool = True) -> Array:
         """The weight that leaves by a cause at each time: 0 is censoring, and None is any event."""
         left = self.cause > 0 if cause is None else self.cause == cause
-        return np.bincount(self.position, self._weighted(left), len(self.times))
+        return np.bincount(self.position, self._weighted(left & among), len(self.times))
 
     def survival(self) -> StepCurve:
         """Kaplan-Meier: the share still free of every kind of event."""
@@ -77,7 +84,11 @@ class RiskTable:
 
     def incidence(self, cause: int = 1) -> StepCurve:
         """Aalen-Johansen: the share who have had a cause. With no other cause, it is one minus Kaplan-Meier."""
-        steps = self.survival().values[:-1] * _hazard(self.leaving(cause), self.at_risk())
+        return self.incidence_from(self.at_risk(), self.leaving(), self.leaving(cause))
+
+    def incidence_from(self, at_risk: Array, any_event: Array, event: Array) -> StepCurve:
+        """Aalen-Johansen from sums by time."""
+        steps = self._product_limit(any_event, at_risk).values[:-1] * _hazard(event, at_risk)
         return StepCurve(self.times, np.minimum(np.append(0.0, np.cumsum(steps)), 1))
 
     def cumulative_hazard(self, cause: int = 1, relative_hazard: Array | None = None) -> StepCurve:
@@ -104,31 +115,3 @@ def survival_curve(time: Array, event: Array, weight: Array | None = None) -> St
 def censoring_curve(time: Array, event: Array, weight: Array | None = None) -> StepCurve:
     """`G`: the share still under observation."""
     return RiskTable.of(time, event, weight).censoring()
-
-
-def at_horizon(
-    time: Array, event: Array, horizon: float, weight: Array | None = None, censoring: StepCurve | None = None
-) -> tuple[Array, Array]:
-    """Who had the event by `horizon`, and each row's inverse probability of censoring weight (IPCW).
-
-    Events of any cause weigh `1/G(T−)`, people known to be event-free `1/G(h−)`, and people censored earlier 0.
-    Pass `censoring` to share one `censoring_curve` between horizons.
-    """
-    known = (event > 0) | (time >= horizon)
-    if censoring is None and known.all() and time.max(initial=0) >= horizon:
-        weights = np.ones(len(time))
-    else:
-        if censoring is None:
-            table = RiskTable.of(time, event, weight)
-            censoring = table.censoring()
-            observed = censoring.values[table.position]  # searching unsorted times costs more than the curve
-        else:
-            observed = censoring.just_before(np.minimum(time, horizon))
-        if (at_end := censoring.just_before(horizon)) <= 0:
-            raise NoFollowUpError(
-                f"Nobody was followed to the horizon {horizon:g}: the longest follow-up is {time.max():g}. "
-                "Choose an earlier horizon."
-            )
-        weights = known / np.maximum(observed, at_end)
-    happened = (event == 1) & (time <= horizon)
-    return happened.astype(np.int8), weights if weight is None else weights * weight

@@ -7,23 +7,28 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
 
 from recidia import RecidiaError
 from recidia.api import (
     MISSING,
     Array,
+    Columns,
     Design,
     Encoder,
     Exhibit,
     Finding,
     Observed,
     ReportContext,
+    Y,
     as_weights,
     check_paired,
     effective_weights,
     origins,
     stratified_folds,
     suggest,
+    takes_observed,
 )
 from recidia_plugins.encoders.exhibits import encoding_exhibits
 from recidia_plugins.encoders.scales import Scale, by_column, labelled_positions, positions, scale_of, tally
@@ -66,18 +71,32 @@ class TargetEncoder(Encoder):
         """A rate for each position of an ordinal scale."""
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    @takes_observed
+    def fit(
+        self, X: Columns, y: Y, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
         self._lay_out(self._learn(X, y, sample_weight)[0])
         return self
 
+    @takes_observed
     def fit_transform(
-        self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None
+        self,
+        X: Columns,
+        y: "Y | None" = None,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> pd.DataFrame:
         """Fit, and encode the training rows. A column with many levels is cross-fitted by person."""
         frame, codes, labels, weights = self._learn(X, y, sample_weight)
         encoded = self._matrix(len(frame), codes, self._lay_out(frame))
         if crossed := [column for column in self.encoded_ if self.scales_[column]["many"]]:
-            folds = stratified_folds(labels, groups, CROSS_FITTING_FOLDS, self.random_state or 0)
+            person = y.person if groups is None and isinstance(y, Observed) else groups
+            folds = stratified_folds(
+                labels > 0.5,
+                None if person is None else np.asarray(person),
+                CROSS_FITTING_FOLDS,
+                self.random_state or 0,
+            )
             for column in crossed:
                 scale, output = self.scales_[column], encoded[:, self.terms_.index(column)]
                 for train, held in folds:
@@ -86,7 +105,7 @@ class TargetEncoder(Encoder):
                     output[held] = self._rates(column, *rest)[codes[column][held]]
         return self.encoded_frame(encoded, frame.index)
 
-    def transform(self, X: Any) -> pd.DataFrame:
+    def transform(self, X: Columns) -> pd.DataFrame:
         frame = by_column(self.known_columns(X))
         codes = {column: positions(frame[column], self.scales_[column]) for column in self.encoded_}
         passed = self.design_.matrix(frame[self.design_.columns_]) if self.design_ else None
@@ -152,12 +171,17 @@ class TargetEncoder(Encoder):
         """Of one row's outcome."""
         return self.base_rate_ * (1 - self.base_rate_)
 
-    def _learn(self, X: Any, y: Any, sample_weight: Any) -> tuple[pd.DataFrame, dict[str, Array], Array, Any]:
+    def _learn(
+        self, X: Columns, y: "Y | None", sample_weight: ArrayLike | None
+    ) -> tuple[pd.DataFrame, dict[str, Array], Array, Array | None]:
         frame = by_column(self.remember_columns(X))
         self.check_options()
         rows = X if isinstance(X, pd.DataFrame) else frame
         check_paired(rows, y)
-        labels, weights = Observed.of(y).at(self.horizon, as_weights(sample_weight, rows))
+        assert y is not None
+        observed = Observed.of(y).weighted(as_weights(sample_weight, rows))
+        observed.require_only(["competing"], type(self).__name__)
+        labels, weights = observed.given(frame, self.horizon).completed(self.horizon)
         self.base_rate_ = float(np.average(labels, weights=weights))
         self.rows_per_weight_ = (
             1.0 if weights is None else effective_weights(labels, weights).sum() / weights.sum()
@@ -223,7 +247,7 @@ class TargetEncoder(Encoder):
             matrix[:, [place[term] for term in self.design_.terms_]] = passed
         return matrix
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags

@@ -1,26 +1,37 @@
 """The model to beat."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import Tags
 
-from recidia.api import Array, Observed, StepCurve, survival_curve
+from recidia.api import Array, Observed, StepCurve
 from recidia_plugins.general.either import EitherOutcome
 
 
 class Baseline(EitherOutcome):
-    """Gives everyone the training rows' event rate: one minus Kaplan-Meier under censoring."""
+    """Gives everyone the training rows' event rate, by Kaplan-Meier or Aalen-Johansen under censoring.
 
-    def learn(
-        self, frame: pd.DataFrame, observed: Observed, weight: Array | None, groups: Array | None
-    ) -> None:
+    Examples
+    --------
+    >>> Baseline().fit([[1], [2], [3], [4]], [0, 0, 0, 1]).predict_proba([[5]])
+    array([[0.75, 0.25]])
+    """
+
+    supports = ("entry", "competing")
+    competing_: Sequence[tuple[Array, Array]] = ()
+
+    def learn(self, frame: pd.DataFrame, observed: Observed) -> None:
         if observed.time is None:
-            self.times_, self.rates_ = np.empty(0), np.array([np.average(observed.event, weights=weight)])
+            curves = [StepCurve(np.empty(0), np.array([observed.rate(None)]))]
         else:
-            curve = survival_curve(observed.time, observed.event, weight)
-            steps = np.flatnonzero(np.diff(curve.values))
-            self.times_, self.rates_ = curve.times[steps], np.append(0.0, 1 - curve.values[steps + 1])
+            curves = [observed.incidence(cause).steps_only() for cause in observed.causes]
+        (self.times_, self.rates_), *self.competing_ = ((curve.times, curve.values) for curve in curves)
+
+    def incidences(self, frame: pd.DataFrame, horizons: Array) -> Array:
+        curves = [StepCurve(*steps).at(horizons) for steps in [(self.times_, self.rates_), *self.competing_]]
+        return np.repeat(np.array(curves)[:, None], len(frame), axis=1)
 
     def risks(self, frame: pd.DataFrame, horizons: Array | None) -> Array:
         rates = self.rates_ if horizons is None else StepCurve(self.times_, self.rates_).at(horizons)
@@ -29,7 +40,7 @@ class Baseline(EitherOutcome):
     def risk_score(self, frame: pd.DataFrame) -> Array:
         return np.zeros(len(frame))
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.poor_score = True
         return tags

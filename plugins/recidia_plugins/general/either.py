@@ -1,30 +1,32 @@
 """The base of models that take a yes/no outcome or a time-to-event one."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
 
 import recidia as rc
 from recidia.api import (
     Array,
-    Component,
+    Columns,
     Observed,
-    as_horizons,
-    as_weights,
+    Timed,
+    Y,
     check_paired,
     is_survival,
+    paired_outcome,
+    takes_observed,
     two_classes,
 )
 
 
-class EitherOutcome(ClassifierMixin, Component):  # type: ignore[misc]
+class EitherOutcome(ClassifierMixin, Timed):  # type: ignore[misc]
     """A classifier or a survival model, whichever `y` calls for. Write `learn`, `risks` and `risk_score`."""
 
-    def learn(
-        self, frame: pd.DataFrame, observed: Observed, weight: Array | None, groups: Array | None
-    ) -> None:
+    def learn(self, frame: pd.DataFrame, observed: Observed) -> None:
         raise NotImplementedError
 
     def risks(self, frame: pd.DataFrame, horizons: Array | None) -> Array:
@@ -35,30 +37,27 @@ class EitherOutcome(ClassifierMixin, Component):  # type: ignore[misc]
         """For a time-to-event outcome: higher is riskier."""
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    @takes_observed
+    def fit(
+        self, X: Columns, y: Y, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
+        """Learn from the rows of `X`, and yes/no outcomes or a frame with the columns `time` and `event`."""
         frame = self.remember_columns(X)
-        rows = X if isinstance(X, pd.DataFrame) else frame
-        check_paired(rows, y)
-        weight = as_weights(sample_weight, rows)
-        if is_survival(y):
-            observed = Observed.of(y)
-            self.__dict__.pop("classes_", None)
-        else:
+        check_paired(X if isinstance(X, pd.DataFrame) else frame, y)
+        self.__dict__.pop("classes_", None)
+        if not is_survival(y):
             self.classes_, event = two_classes(y)
-            observed = Observed(event)
-        groups = None if groups is None else np.asarray(groups)
-        if weight is not None and not weight.all():
-            kept = np.flatnonzero(weight)
-            frame, observed, weight = frame.iloc[kept], observed.take(kept), weight[kept]
-            groups = None if groups is None else groups[kept]
-        if not observed.event.any() or (observed.time is None and observed.event.all()):
-            who = "everybody" if observed.event.any() else "nobody"
-            raise rc.RecidiaError(f"The training rows hold one class only: {who} had the event.")
-        self.follow_up_ = None if observed.time is None else float(observed.time.max())
-        self.learn(frame, observed, weight, groups)
+            y = y if isinstance(y, Observed) else event
+        frame, observed = paired_outcome(X, frame, y, sample_weight, groups)
+        observed = self.learn_rivals(frame, observed)
+        self.learn(frame, observed, *(observed.weight, observed.person)[: self.learn.__code__.co_argcount - 3])
         return self
 
-    def predict_proba(self, X: Any) -> Array:
+    def own_risk(self, frame: pd.DataFrame, horizons: Array) -> Array:
+        return self.risks(frame, horizons)
+
+    def predict_proba(self, X: Columns) -> Array:
+        """For each row, the probabilities of no event and of the event."""
         frame = self.known_columns(X)
         if self.follow_up_ is not None:
             raise rc.RecidiaError(
@@ -67,31 +66,20 @@ class EitherOutcome(ClassifierMixin, Component):  # type: ignore[misc]
         risk = self.risks(frame, None)
         return np.hstack([1 - risk, risk])
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Columns) -> Array:
         """The likelier class or, for a time-to-event outcome, a risk score."""
         frame = self.known_columns(X)
         if self.follow_up_ is not None:
-            return self.risk_score(frame)
+            return self.incidence_score(frame) if self.rivals_ else self.risk_score(frame)
         return np.asarray(self.classes_[(self.risks(frame, None)[:, 0] > 0.5).astype(int)])
 
-    def predict_risk(self, X: Any, horizons: Any) -> Array:
-        frame, times = self.known_columns(X), as_horizons(horizons)
-        if self.follow_up_ is None:
-            raise rc.RecidiaError("This model was fitted on a yes/no outcome. Use `predict_proba(X)`.")
-        if times.max() > self.follow_up_:
-            raise rc.RecidiaError(
-                f"The horizon {times.max():g} lies past the longest follow-up, {self.follow_up_:g}. "
-                "Choose an earlier one."
-            )
-        return self.risks(frame, times)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Columns, y: Y, sample_weight: ArrayLike | None = None) -> float:
         """Accuracy or, for a time-to-event outcome, concordance."""
         if is_survival(y):
-            return rc.metric("concordance")(y, self.predict(X))
+            return rc.metric("concordance")(y, self.predict(X), sample_weight=sample_weight)
         return float(super().score(X, y, sample_weight))
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from recidia.api import (
     Finding,
     Observed,
     ReportContext,
+    Timed,
     as_horizons,
     fill_unset,
     fit_model,
@@ -25,6 +25,7 @@ from recidia.api import (
     model_input,
     raw_columns,
     stratified_folds,
+    whole_option,
 )
 from recidia_plugins.general.either import EitherOutcome
 
@@ -58,6 +59,7 @@ class Stack(EitherOutcome):
         The members, refitted on all rows, and their weights, which add up to 1.
     """
 
+    supports = ("competing",)
     design_: Design
     horizons_: Array | None
     labels_: list[str]
@@ -81,15 +83,20 @@ class Stack(EitherOutcome):
         members = (rc.model(use.name, **use.options) for use in self._uses(()))
         return list(dict.fromkeys(column for member in members for column in raw_columns(member)))
 
-    def learn(
-        self, frame: pd.DataFrame, observed: Observed, weight: Array | None, groups: Array | None
-    ) -> None:
-        if not (isinstance(self.folds, Integral) and 2 <= self.folds <= 100):
-            raise rc.RecidiaError(f"`folds` must be a whole number from 2 to 100, not {self.folds!r}.")
+    def _instruments(self) -> list[str]:
+        """Their columns may be mostly blank, and reach no other member."""
+        members = (rc.model(use.name, **use.options) for use in self._uses(()))
+        return [
+            column for member in members if hasattr(member, "instrument") for column in raw_columns(member)
+        ]
+
+    def learn(self, frame: pd.DataFrame, observed: Observed) -> None:
+        whole_option("folds", self.folds, 2, 100)
         self.horizons_ = None
         if observed.time is not None:
             quartiles = np.quantile(observed.time[observed.event > 0], [0.25, 0.5, 0.75])
             self.horizons_ = np.unique(quartiles if self.horizons is None else as_horizons(self.horizons))
+            observed = observed.given(frame, self.horizons_[-1])
         uses = self._uses(DEFAULT_MEMBERS[observed.kind])
         self.labels_, self.raw_ = [use.label for use in uses], self.raw_columns()
         if absent := [column for column in self.raw_ if column not in frame]:
@@ -97,16 +104,15 @@ class Stack(EitherOutcome):
                 f"The data lack the columns {listed(absent)}, which a member of `stack` needs."
             )
         self.design_ = Design()
-        encoded = self.design_.fit_transform(frame.drop(columns=self.raw_))
+        encoded = self.design_.fit_transform(frame.drop(columns=self._instruments()))
 
         def fitted(member: Any, rows: Array) -> Any:
             given = model_input(member, encoded, frame).iloc[rows]
-            extras = (None if part is None else part[rows] for part in (weight, groups))
-            return fit_model(clone(member), given, observed.take(rows).as_y(given.index), *extras)
+            return fit_model(clone(member), given, observed.take(rows))
 
         members = [self._built(use) for use in uses]
         self.members_ = [fitted(member, np.arange(len(frame))) for member in members]
-        folds = stratified_folds(observed.event, groups, self.folds, self.random_state or 0)
+        folds = stratified_folds(observed.event, observed.person, self.folds, self.random_state or 0)
         held_out = np.full(
             (len(members), len(frame), 1 if self.horizons_ is None else len(self.horizons_)), np.nan
         )
@@ -117,7 +123,7 @@ class Stack(EitherOutcome):
                     for risks, member in zip(held_out, members, strict=True):
                         given = model_input(member, encoded, frame).iloc[held]
                         risks[held] = _risks(fitted(member, train), given, self.horizons_)
-        self._learn_weights(held_out, observed, weight)
+        self._learn_weights(held_out, observed)
 
     def risks(self, frame: pd.DataFrame, horizons: Array | None) -> Array:
         encoded = self.design_.transform(frame)
@@ -128,6 +134,16 @@ class Stack(EitherOutcome):
             if share
         )
         return np.asarray(np.clip(blend, 0, 1))
+
+    def incidences(self, frame: pd.DataFrame, horizons: Array) -> Array:
+        if self.causes_ > 1 and all(isinstance(member, Timed) for member in self.members_):
+            encoded = self.design_.transform(frame)
+            curves = [
+                m.incidences(m.known_columns(model_input(m, encoded, frame)), horizons) for m in self.members_
+            ]
+            causes = min(map(len, curves))
+            return np.tensordot(self.weights_, [each[:causes] for each in curves], axes=1).clip(0, 1)
+        return self.risks(frame, horizons)[None]
 
     def risk_score(self, frame: pd.DataFrame) -> Array:
         """The mean risk over the horizons."""
@@ -177,14 +193,14 @@ class Stack(EitherOutcome):
         early = observed.event[observed.time <= self.horizons_[0]].any()
         return bool(early and observed.time.max() >= self.horizons_[-1])
 
-    def _learn_weights(self, held_out: Array, observed: Observed, weight: Array | None) -> None:
+    def _learn_weights(self, held_out: Array, observed: Observed) -> None:
         from scipy.optimize import nnls
 
         members, scored = len(held_out), ~np.isnan(held_out[0, :, 0])
         self.weights_, self.inner_brier_ = np.full(members, 1 / members), np.full(members, np.nan)
         products, total = np.zeros((members, members)), 0.0
         for place, horizon in enumerate([None] if self.horizons_ is None else self.horizons_):
-            labels, weights = observed.at(horizon, weight)
+            labels, weights = observed.at(horizon)
             errors = (held_out[:, :, place] - labels)[:, scored]
             weights = np.ones(scored.sum()) if weights is None else weights[scored]
             products, total = products + (errors * weights) @ errors.T, total + weights.sum()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recidia.api import Array
+from recidia.api import Array, Influence, Sample
 from recidia_plugins.metrics.shared import ratio
 
 
@@ -41,3 +41,25 @@ def false_positive_rate(y: Array, label: Array, *, sample_weight: Array | None =
     """The share of people without the event who were flagged. NaN if everybody had it."""
     tn, fp, _, _ = _confusion(y, label, sample_weight)
     return ratio(fp, tn + fp)
+
+
+def accuracy_influence(sample: Sample, label: Array) -> Influence:
+    return sample.influence_of_mean(label == sample.events)
+
+
+def balanced_accuracy_influence(sample: Sample, label: Array) -> Influence:
+    caught, wronged = recall_influence(sample, label), false_positive_rate_influence(sample, label)
+    value, rows = (caught.value + 1 - wronged.value) / 2, (caught.rows - wronged.rows) / 2
+    return Influence(value, rows, sample.rarer, (caught.unseen + wronged.unseen) / 4)
+
+
+def precision_influence(sample: Sample, label: Array) -> Influence:
+    return sample.influence_of_mean(sample.events, label)
+
+
+def recall_influence(sample: Sample, label: Array) -> Influence:
+    return sample.influence_of_mean(label, sample.events)
+
+
+def false_positive_rate_influence(sample: Sample, label: Array) -> Influence:
+    return sample.influence_of_mean(label, sample.others)

@@ -84,7 +84,10 @@ def people_behind(terms: Terms, design: Design, matrix: Array, person: Array | N
     """By term, the people on the smallest side of the comparison that its ratio makes. `matrix` is the design's."""
     sources, names = np.array(design.sources_, dtype=object), design.terms_
     is_level = np.array(
-        [name.startswith(f"{of}=") and name != f"{of}=missing" for name, of in zip(names, sources, strict=True)],
+        [
+            name.startswith(f"{of}=") and name != f"{of}=missing"
+            for name, of in zip(names, sources, strict=True)
+        ],
         dtype=bool,
     )
     at_reference = {
@@ -111,7 +114,6 @@ def people_behind(terms: Terms, design: Design, matrix: Array, person: Array | N
 
 
 def _draw(ratio: Ratio, frame: pd.DataFrame, figure: "Figure") -> None:
-    from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
     shown = frame.dropna().nsmallest(_MOST_DRAWN, "p").sort_index()
     figure.set_size_inches(6.4, 1.2 + 0.28 * len(shown))
