@@ -30,7 +30,7 @@ def test_each_kind_of_column(cases):
         "offence=violent": [0, 0, 1, 0],
         "sex=m": [0, 1, 1, 1],
     }
-    assert origins(encoded) == (["age", "drink", *["offence"] * 3, "sex"], ["offence=drug"])
+    assert origins(encoded) == (["age", "drink", *["offence"] * 3, "sex"], ["offence=drug", "sex=f"])
 
 
 def test_a_regression_drops_the_same_reference_from_raw_and_from_encoded_columns(cases):

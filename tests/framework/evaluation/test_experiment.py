@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, precision_score, roc_auc_score
 from sklearn.preprocessing import OneHotEncoder
 
+from threadpoolctl import threadpool_info, threadpool_limits
 import recidia as rc
 from recidia.api import Classifier
 from recidia.evaluation.contributions import evidence_of
@@ -95,12 +96,12 @@ def test_tasks_run_where_joblib_is_configured_and_on_one_thread():
         def fit(self, X, y):
             import os
 
-            from threadpoolctl import threadpool_info
-
             raise RuntimeError(f"{os.getpid()} {max(pool['num_threads'] for pool in threadpool_info())}")
 
-    here = experiment(models=[Where()]).run().failures["cause"][0].split()
-    with parallel_config(n_jobs=2):
+    with threadpool_limits(2):  # the tests' own default is one thread, which would prove nothing
+        assert max(pool["num_threads"] for pool in threadpool_info()) == 2
+        here = experiment(models=[Where()]).run().failures["cause"][0].split()
+    with parallel_config(backend="loky", n_jobs=2, inner_max_num_threads=2):
         there = experiment(models=[Where()]).run().failures["cause"][0].split()
     assert here[1] != there[1] and here[2] == there[2] == "1"
 
@@ -153,7 +154,7 @@ def test_a_missing_library_costs_one_candidate():
         ({"validation": 5}, "rc.Validation"),
         ({"data": people()}, "rc.Dataset"),
         ({"seed": -1}, "whole number"),
-        ({"subgroups": ["ag < 25"]}, "ag"),
+        ({"subgroups": ["ag < 25"]}, "Did you mean 'age"),
     ],
 )
 def test_mistakes_are_refused_before_fitting(options, message):
@@ -279,9 +280,9 @@ def test_the_baseline_enters_once():
     ],
 )
 def test_a_large_study_gets_no_unencoded_fit_that_it_did_not_ask_for(rows, encoders, fitted):
-    evaluation = experiment(dataset(people(rows)), encoders=encoders).run().evaluation
-    candidate = next(c for c in evaluation.done if c.key[0] == "filtered_target")
-    assert (evidence_of(evaluation, candidate).unencoded() is not None) == fitted
+    result = experiment(dataset(people(rows)), encoders=encoders).run()
+    candidate = next(c for c in result.evaluation.done if c.key[0] == "filtered_target")
+    assert (evidence_of(result.evaluation, result.fits, candidate).unencoded() is not None) == fitted
 
 
 def test_two_instruments_with_long_names_both_enter():

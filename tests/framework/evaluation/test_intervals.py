@@ -1,18 +1,25 @@
 import numpy as np
+import pandas as pd
 import pytest
+from recidia.evaluation.scoring import Scorer
 from scipy import stats
 
-from recidia.evaluation.intervals import Bootstrap, Estimate, holm
+import recidia as rc
+from recidia.evaluation.intervals import Estimate, holm
 from recidia.stats.folds import stratified_folds
+from tests.helpers import dataset, experiment, people
 
 
-def test_the_corrected_interval_follows_its_formula():
+def over_splits(values):
+    return Estimate(np.mean(values), np.nan, np.nan, 0, np.zeros(1), np.array(values), overlap=1 / 4)
+
+
+def test_a_difference_follows_nadeau_and_bengio():
     values = np.array([0.70, 0.74, 0.66, 0.71, 0.69])
     scale = np.sqrt((1 / 5 + 1 / 4) * values.var(ddof=1))
-    estimate = Estimate.over_splits(values, 1 / 4)
-    assert estimate.interval() == pytest.approx(stats.t.interval(0.95, 4, values.mean(), scale))
-    against = Estimate.over_splits(np.full(5, 0.68), 1 / 4)
-    assert (estimate - against).p_value() == pytest.approx(2 * stats.t.sf(0.02 / scale, 4))
+    difference = over_splits(values) - over_splits([0.68] * 5)
+    assert difference.interval() == pytest.approx(stats.t.interval(0.95, 4, 0.02, scale))
+    assert difference.p_value() == pytest.approx(2 * stats.t.sf(0.02 / scale, 4))
 
 
 def test_holm_matches_r():
@@ -37,22 +44,54 @@ def test_equally_good_models_differ_at_most_one_time_in_twenty(repeats):
             ]
             for x in X.T
         ]
-        first, second = (Estimate.over_splits(np.array(values), 1 / 4) for values in briers)
+        first, second = map(over_splits, briers)
         rejected.append((first - second).p_value() < 0.05)
     assert np.mean(rejected) <= 0.06
 
 
-@pytest.mark.parametrize("rows", [500, 60_000])
-def test_the_bootstrap_gives_the_binomial_interval_at_any_size(rows):
-    event = (np.random.default_rng(1).random(rows) < 0.3).astype(int)
-    bootstrap = Bootstrap(event, None, seed=0)
-    low, high = bootstrap.estimate(event.mean(), np.array([event[r].mean() for r in bootstrap])).interval()
-    assert high - low == pytest.approx(2 * 1.96 * event.std() / np.sqrt(rows), rel=0.15)
+def squared_error(y, risk, *, sample_weight=None):
+    return np.average((y - risk) ** 2, weights=sample_weight)
 
 
-def test_the_bootstrap_draws_people_whole():
-    persons = np.array([7, 3, 7, 9, 3, 7])
-    for rows in Bootstrap(np.array([0, 1, 0, 1, 1, 0]), persons, seed=0, resamples=30):
-        drawn = np.bincount(rows, minlength=6)
-        assert drawn[0] == drawn[2] == drawn[5] and drawn[1] == drawn[4]
-        assert drawn[[0, 1, 3]].sum() == 3
+PLAIN = rc.MetricSpec("plain", squared_error, "A function and nothing more", higher_is_better=False)
+
+
+@pytest.mark.parametrize("metric", ["brier", "plain"])
+@pytest.mark.parametrize("rows", [600, 30_000])
+def test_the_baselines_brier_score_carries_the_variance_of_a_rare_rate(metric, rows):
+    """Stratified folds all hold the same rate, so the spread between them would show none."""
+    frame = people(rows).assign(event=np.random.default_rng(0).random(rows) < 0.05)
+    data, rate = rc.Dataset(frame, rc.Outcome("event")), frame["event"].mean()
+    table = rc.Experiment(data, models=[], metrics=["brier", PLAIN], explainers=[]).run().metrics
+    low, high = table.query("metric == @metric")[["low", "high"]].iloc[0]
+    assert high - low == pytest.approx(2 * 1.96 * (1 - 2 * rate) * np.sqrt(rate * (1 - rate) / rows), rel=0.25)
+
+
+@pytest.mark.parametrize("survival", [False, True])
+def test_each_closed_form_agrees_with_a_bootstrap(survival):
+    data = dataset(people(900, seed=3), survival=survival)
+    models = ["cox" if survival else "logistic"]
+    result = experiment(data, models=models, validation=rc.Validation("holdout", test_size=0.7)).run()
+    evaluation, candidate = result.evaluation, result.evaluation.best
+    observed, pooled = evaluation.observed.take(evaluation.rows), evaluation.pooled(candidate)
+    resamples = np.random.default_rng(0).integers(len(observed), size=(150, len(observed)))
+    scorers = [Scorer(observed.within(rows), evaluation.settings) for rows in resamples]
+    for measure in evaluation.measures:
+        draws = [
+            scorer.value(measure, pooled.predicted.take(rows), pooled.cuts[rows])
+            for scorer, rows in zip(scorers, resamples, strict=True)
+        ]
+        estimate = evaluation.estimate(candidate, measure)
+        assert estimate.value == pytest.approx(evaluation.test_values[candidate][0, evaluation.measures.index(measure)])
+        assert (estimate.high - estimate.low) / 3.92 == pytest.approx(np.std(draws), rel=0.3), measure.metric.name
+
+
+@pytest.mark.parametrize("metric", ["brier", "plain"])
+def test_a_second_copy_of_everyone_tells_nothing_new(metric):
+    def width(frame):
+        data = rc.Dataset(frame, rc.Outcome("event"), id="person")
+        table = rc.Experiment(data, models=[], metrics=["brier", PLAIN], explainers=[]).run().metrics
+        return np.ptp(table.query("metric == @metric")[["low", "high"]].to_numpy())
+
+    frame = pd.DataFrame({"person": range(800), "event": np.random.default_rng(0).random(800) < 0.2})
+    assert width(pd.concat([frame, frame])) == pytest.approx(width(frame), rel=0.02)
