@@ -61,7 +61,9 @@ class Timed(Component):
         if self.causes_ == 1 or "competing" in self.supports:
             return observed
         self.cause_knots_, self.cause_single_ = knots_of(observed.times[observed.status > 0])
-        self.event_quartiles_ = np.quantile(observed.times[observed.event > 0], [0.25, 0.5, 0.75], method="higher")
+        self.event_quartiles_ = np.quantile(
+            observed.times[observed.event > 0], [0.25, 0.5, 0.75], method="higher"
+        )
         self.rivals_ = [self._rival(frame, observed.of_cause(cause), cause) for cause in observed.causes[1:]]
         return observed.of_cause(1)
 

@@ -15,6 +15,7 @@ from recidia import __version__
 from recidia.errors import RecidiaError, cause_of
 from recidia.estimators.design import Design
 from recidia.estimators.horizons import AtHorizons
+from recidia.estimators.timed import CauseSpecific
 from recidia.registry import BUILT_IN, SCRIPT, Registry, default_registry
 from recidia.specs import Use
 
@@ -22,7 +23,7 @@ FORMAT = "recidia-model"
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 MAX_UNPACKED_BYTES = 8 * 10**9
-_CORE_PARTS: dict[str, type] = {"design": Design, "at_horizons": AtHorizons}
+_CORE_PARTS: dict[str, type] = {"design": Design, "at_horizons": AtHorizons, "cause_specific": CauseSpecific}
 _TAG = "$"
 
 

@@ -73,7 +73,10 @@ def labelled_positions(scale: Scale) -> dict[int, Any]:
 def tally(codes: Array, size: int, labels: Array, weights: Array | None) -> tuple[Array, Array]:
     """The events and the rows in each slot of a scale. A label may be a chance, for someone censored early."""
     if labels.dtype.kind == "f":
-        slots, weights = codes.astype(np.intp) % (size + 2), np.ones(len(labels)) if weights is None else weights
+        slots, weights = (
+            codes.astype(np.intp) % (size + 2),
+            np.ones(len(labels)) if weights is None else weights,
+        )
         return np.bincount(slots, weights * labels, size + 2), np.bincount(slots, weights, size + 2)
     cells = np.multiply(codes, 2, dtype=np.min_scalar_type(-2 * size - 5), casting="unsafe")
     cells += labels + np.int8(4)

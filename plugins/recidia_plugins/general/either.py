@@ -50,7 +50,9 @@ class EitherOutcome(ClassifierMixin, Timed):  # type: ignore[misc]
             y = y if isinstance(y, Observed) else event
         frame, observed = paired_outcome(X, frame, y, sample_weight, groups)
         observed = self.learn_rivals(frame, observed)
-        self.learn(frame, observed, *(observed.weight, observed.person)[: self.learn.__code__.co_argcount - 3])
+        self.learn(
+            frame, observed, *(observed.weight, observed.person)[: self.learn.__code__.co_argcount - 3]
+        )
         return self
 
     def own_risk(self, frame: pd.DataFrame, horizons: Array) -> Array:

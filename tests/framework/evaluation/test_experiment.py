@@ -7,8 +7,8 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, precision_score, roc_auc_score
 from sklearn.preprocessing import OneHotEncoder
-
 from threadpoolctl import threadpool_info, threadpool_limits
+
 import recidia as rc
 from recidia.api import Classifier
 from recidia.evaluation.contributions import evidence_of
@@ -154,7 +154,7 @@ def test_a_missing_library_costs_one_candidate():
         ({"validation": 5}, "rc.Validation"),
         ({"data": people()}, "rc.Dataset"),
         ({"seed": -1}, "whole number"),
-        ({"subgroups": ["ag < 25"]}, "Did you mean 'age"),
+        ({"subgroups": ["ag < 25"]}, "no column 'ag'"),
     ],
 )
 def test_mistakes_are_refused_before_fitting(options, message):

@@ -1,11 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from recidia.evaluation.scoring import Scorer
 from scipy import stats
 
 import recidia as rc
 from recidia.evaluation.intervals import Estimate, holm
+from recidia.evaluation.scoring import Scorer
 from recidia.stats.folds import stratified_folds
 from tests.helpers import dataset, experiment, people
 
@@ -63,8 +63,10 @@ def test_the_baselines_brier_score_carries_the_variance_of_a_rare_rate(metric, r
     frame = people(rows).assign(event=np.random.default_rng(0).random(rows) < 0.05)
     data, rate = rc.Dataset(frame, rc.Outcome("event")), frame["event"].mean()
     table = rc.Experiment(data, models=[], metrics=["brier", PLAIN], explainers=[]).run().metrics
-    low, high = table.query("metric == @metric")[["low", "high"]].iloc[0]
-    assert high - low == pytest.approx(2 * 1.96 * (1 - 2 * rate) * np.sqrt(rate * (1 - rate) / rows), rel=0.25)
+    low, high = table[table["metric"] == metric][["low", "high"]].iloc[0]
+    assert high - low == pytest.approx(
+        2 * 1.96 * (1 - 2 * rate) * np.sqrt(rate * (1 - rate) / rows), rel=0.25
+    )
 
 
 @pytest.mark.parametrize("survival", [False, True])
@@ -82,8 +84,12 @@ def test_each_closed_form_agrees_with_a_bootstrap(survival):
             for scorer, rows in zip(scorers, resamples, strict=True)
         ]
         estimate = evaluation.estimate(candidate, measure)
-        assert estimate.value == pytest.approx(evaluation.test_values[candidate][0, evaluation.measures.index(measure)])
-        assert (estimate.high - estimate.low) / 3.92 == pytest.approx(np.std(draws), rel=0.3), measure.metric.name
+        assert estimate.value == pytest.approx(
+            evaluation.test_values[candidate][0, evaluation.measures.index(measure)]
+        )
+        assert (estimate.high - estimate.low) / 3.92 == pytest.approx(np.std(draws), rel=0.3), (
+            measure.metric.name
+        )
 
 
 @pytest.mark.parametrize("metric", ["brier", "plain"])
@@ -91,7 +97,7 @@ def test_a_second_copy_of_everyone_tells_nothing_new(metric):
     def width(frame):
         data = rc.Dataset(frame, rc.Outcome("event"), id="person")
         table = rc.Experiment(data, models=[], metrics=["brier", PLAIN], explainers=[]).run().metrics
-        return np.ptp(table.query("metric == @metric")[["low", "high"]].to_numpy())
+        return np.ptp(table[table["metric"] == metric][["low", "high"]].to_numpy())
 
     frame = pd.DataFrame({"person": range(800), "event": np.random.default_rng(0).random(800) < 0.2})
     assert width(pd.concat([frame, frame])) == pytest.approx(width(frame), rel=0.02)
