@@ -1,6 +1,6 @@
 """What an experiment gives back."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -8,28 +8,19 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from recidia.audit.cases import Cases
-from recidia.audit.contributed import Contributed, contributed
-from recidia.audit.findings import findings
-from recidia.audit.tables import ALWAYS, TABLES
-from recidia.audit.verdict import verdict
-from recidia.errors import RecidiaError, cause_of, listed, suggest
+from recidia.audit.auditor import Auditor
+from recidia.errors import RecidiaError, listed
 from recidia.estimators.predictor import Predictor
 from recidia.evaluation import frames
 from recidia.evaluation.candidates import Candidate
 from recidia.evaluation.evaluation import Evaluation
 from recidia.evaluation.fits import Fits
 from recidia.exhibits import Finding
-from recidia.report.layouts import LAYOUTS
+from recidia.report.content import figure_of
 from recidia.report.page import summary, write_report
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from recidia.report.canvas import Canvas
-
-# No plugin's table may take these names, which a run's folder uses too.
-_RESERVED = frozenset({*TABLES, "findings", "predictions", "split_metrics"})
 
 
 class Result:
@@ -40,6 +31,7 @@ class Result:
 
     def __init__(self, evaluation: Evaluation, fits: Fits, notes: Iterable[Finding] = ()) -> None:
         self.evaluation, self.fits, self.notes = evaluation, fits, tuple(notes)
+        self.auditor = Auditor(evaluation, fits, self.notes)
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
@@ -64,7 +56,7 @@ class Result:
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """Every out-of-fold risk, with the person's `row` in the input, `id` and outcome. Personal data."""
-        return frames.predictions(self.evaluation)
+        return self.auditor.context.predictions.copy()
 
     @cached_property
     def failures(self) -> pd.DataFrame:
@@ -79,36 +71,26 @@ class Result:
     @cached_property
     def findings(self) -> pd.DataFrame:
         """level, code, text: what a reader should know, the most serious first. This runs the explainers."""
-        return findings(self.cases, self.notes)
+        return self.auditor.findings.copy()
 
     @cached_property
     def verdict(self) -> list[str]:
         """The plain sentences with which the report opens."""
-        return verdict(self.cases, self.notes)
+        return list(self.auditor.verdict)
 
     @property
     def table_names(self) -> list[str]:
         """The tables that this study has."""
-        own = [name for name, compute in TABLES.items() if name in ALWAYS or not compute(self.cases).empty]
-        return [*own, "findings", *self.contributed]
+        return [*self.auditor.exhibits, "findings"]
 
     @property
     def figure_names(self) -> list[str]:
         """The tables that can also be drawn."""
-        return [name for name in self.table_names if self._drawing(name)]
+        return [name for name, published in self.auditor.exhibits.items() if published.exhibit.draw]
 
     def table(self, name: str) -> pd.DataFrame:
         """A table, or a figure's numbers. No rate in it rests on fewer than `min_group` people."""
-        if name == "findings":
-            return self.findings.copy()
-        if name in TABLES:
-            if not (frame := TABLES[name](self.cases)).empty or name in ALWAYS:
-                return frame.copy()
-            cause = self.cases.failed.get(name, "It does not apply to this study: see `table_names`.")
-            raise RecidiaError(f"There is no table {name!r}. {cause}")
-        if name not in self.contributed:
-            raise RecidiaError(f"There is no table or figure {name!r}. {suggest(name, self.table_names)}")
-        return self.contributed[name].exhibit.frame.copy()
+        return (self.findings if name == "findings" else self.auditor.exhibit(name).frame).copy()
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table that is safe to pass on, by a name that is fit for a file."""
@@ -116,36 +98,15 @@ class Result:
 
     def figure(self, name: str) -> "Canvas":
         """A new Matplotlib figure of `table(name)`. Its `savefig` writes SVG, PDF or PNG."""
-        from recidia.report.canvas import drawn
-
-        frame = self.table(name)
-        if (draw := self._drawing(name)) is None:
+        if name == "findings" or (exhibit := self.auditor.exhibit(name)).draw is None:
             raise RecidiaError(
                 f"{name!r} is a table with no figure. The figures are {listed(self.figure_names, 40)}."
             )
-        try:
-            return drawn(draw, frame, self.evaluation.data.simulated)
-        except Exception as error:
-            raise RecidiaError(f"{name!r} could not be drawn: {cause_of(error)}") from error
+        return figure_of(exhibit, self.auditor.context)
 
     def report(self, path: str | PathLike[str] = "report.html") -> Path:
         """Write the report: one HTML file that needs no network."""
         return write_report([self], path)
-
-    @cached_property
-    def cases(self) -> Cases:
-        """What the audit works from."""
-        return Cases(self.evaluation, self.fits)
-
-    @cached_property
-    def contributed(self) -> dict[str, Contributed]:
-        """The exhibits of explainers, encoders and models, by name."""
-        return contributed(self.cases, _RESERVED)
-
-    def _drawing(self, name: str) -> "Callable[[pd.DataFrame, Figure], None] | None":
-        if name in _RESERVED:
-            return LAYOUTS[name].draw if name in LAYOUTS else None
-        return self.contributed[name].exhibit.draw
 
     def __repr__(self) -> str:
         counts = f"{len(self.evaluation.done)} candidates on {len(self.evaluation.data):,} rows"
@@ -153,7 +114,7 @@ class Result:
         return f"<Result: {counts}{simulated}, best {self.evaluation.best.label}>"
 
     def _repr_html_(self) -> str:
-        return summary(self)
+        return summary(self.auditor)
 
     @property
     def best(self) -> tuple[str, str]:
@@ -161,7 +122,7 @@ class Result:
         return self.evaluation.best.key
 
     def fitted(self, model: str | None = None, encoder: str | None = None) -> Predictor:
-        """The best candidate with this model and encoder, refitted. See its `.model` and `.encoder`."""
+        """The selected candidate, or the best with this model and encoder, refitted. See its `.model` and `.encoder`."""
         return self.fits.predictor(self._candidate(model, encoder))
 
     def save(
@@ -171,7 +132,7 @@ class Result:
         model: str | None = None,
         encoder: str | None = None,
     ) -> Path:
-        """Refit the best candidate, or the best with this model and encoder, and save it for `rc.load`.
+        """Refit the selected candidate, or the best with this model and encoder, and save it for `rc.load`.
 
         A model that holds people's rows, as the SVM and KNN do, is saved only with `keep_rows`.
         """
@@ -182,9 +143,16 @@ class Result:
         )
 
     def _candidate(self, model: str | None, encoder: str | None) -> Candidate:
-        for candidate in self.evaluation.ranked:
-            if encoder in (None, candidate.key[0]) and model in (None, candidate.key[1]):
-                return candidate
+        preferred = (self.evaluation.selected, *self.evaluation.ranked)
+        for by_label in (True, False):
+            for candidate in preferred:
+                names = candidate.key if by_label else [label.partition("(")[0] for label in candidate.key]
+                if encoder in (None, candidate.key[0], names[0]) and model in (
+                    None,
+                    candidate.key[1],
+                    names[1],
+                ):
+                    return candidate
         finished = listed((candidate.label for candidate in self.evaluation.ranked), 40)
         raise RecidiaError(
             f"No finished candidate has model={model!r} and encoder={encoder!r}. There are {finished}."

@@ -6,9 +6,9 @@ import warnings
 from pathlib import Path
 
 import pandas as pd
+from recidia.audit.tables import TABLES
 
 import recidia as rc
-from recidia.audit.tables import TABLES
 from recidia.study import Study
 from tests.benchmarks.cohorts import agency_file
 from tests.benchmarks.harness import Row

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-
-import recidia as rc
 from recidia.audit.tables import TABLES
 from recidia.report.layouts import LAYOUTS, SECTIONS
+
+import recidia as rc
 from tests.helpers import experiment
 
 

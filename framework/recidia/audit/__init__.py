@@ -1,1 +1,1 @@
-"""Diagnostics: each turns an evaluation into a tidy frame, and draws nothing."""
+"""Runs the diagnostics, and withholds what would describe too few people. The diagnostics are plugins."""

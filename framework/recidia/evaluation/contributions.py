@@ -1,9 +1,8 @@
 """Collects what components bring to the report. One that fails costs its own part only."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,10 +15,11 @@ from recidia.evaluation.candidates import PLAIN_ENCODER, Candidate
 from recidia.evaluation.choices import Choice, choices_of
 from recidia.evaluation.evaluation import Evaluation
 from recidia.evaluation.fits import Fits
-from recidia.exhibits import Exhibit, Finding, ReportContext
+from recidia.exhibits import Exhibit, Finding, Item, ReportContext
+from recidia.protocols import Reports, has
 from recidia.registry import default_registry
 
-Items = list[Exhibit | Finding]
+Items = list[Item]
 _EXPLAINED_ROWS = 200
 _BACKGROUND_ROWS = 50
 # On indicators, a fit that nobody asked for can cost more than the whole cross-validation.
@@ -28,22 +28,23 @@ _MOST_ROWS_FOR_TWIN = 30_000
 
 @frozen(eq=False)
 class Contribution:
-    """The items of one encoder, model or explainer, made with or about `candidate`."""
+    """The items of one component, made with or about `candidate` if there is one."""
 
     source: Choice
-    candidate: Candidate
+    candidate: Candidate | None
     items: Items
 
 
-def _contribution(source: Choice, candidate: Candidate, make: Callable[[], Items]) -> Contribution:
+def contribution(
+    source: Choice, candidate: Candidate | None, make: Callable[[], Iterable[Item]]
+) -> Contribution:
+    """What `make` returns, or why it could not. Its warnings become findings."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
             items = list(make())
-            if strays := [item for item in items if not isinstance(item, Exhibit | Finding)]:
-                raise RecidiaError(
-                    f"report_items returned {type(strays[0]).__name__}, not Exhibit or Finding."
-                )
+            if strays := [item for item in items if not isinstance(item, Item)]:
+                raise RecidiaError(f"It returned {type(strays[0]).__name__}, not Exhibit or Finding.")
         except (Exception, SystemExit) as error:
             text = f"The {source.spec.kind} {source.label} could not add its part: {cause_of(error)}"
             items = [Finding("caution", "part_failed", text)]
@@ -54,12 +55,12 @@ def _contribution(source: Choice, candidate: Candidate, make: Callable[[], Items
 
 
 def from_components(evaluation: Evaluation, fits: Fits) -> list[Contribution]:
-    """Each encoder and model that has `report_items`, refitted within its best candidate."""
+    """Each encoder and model that has `report_items`, refitted within the selected or its best candidate."""
     best: dict[str, tuple[Choice, Candidate]] = {}
-    for candidate in evaluation.ranked:
+    for candidate in (evaluation.selected, *evaluation.ranked):
         if candidate in fits:
             for choice in (candidate.model, candidate.encoder):
-                if choice is not None and hasattr(choice.build(), "report_items"):
+                if choice is not None and has(choice.build(), Reports):
                     best.setdefault(f"{choice.spec.kind} {choice.label}", (choice, candidate))
     fits.prepare(*dict.fromkeys(candidate for _, candidate in best.values()))
 
@@ -74,18 +75,19 @@ def from_components(evaluation: Evaluation, fits: Fits) -> list[Contribution]:
             component.report_items(ReportContext(X, rows.observed, settings.horizons, settings.min_group))
         )
 
-    return [_contribution(*pair, partial(items, *pair)) for pair in best.values()]
+    return [contribution(*pair, partial(items, *pair)) for pair in best.values()]
 
 
 def from_explainers(evaluation: Evaluation, fits: Fits) -> list[Contribution]:
-    """Each explainer, on the best candidate that uses features and provides what the explainer needs."""
+    """Each explainer, on the selected candidate, or else the best that has features and what the explainer needs."""
     contributions = []
     for explainer in evaluation.settings.explainers:
         needs = set(explainer.spec.needs)
-        suited = (c for c in evaluation.ranked if c.features and needs <= set(c.model.spec.provides))
+        preferred = (evaluation.selected, *evaluation.ranked)
+        suited = (c for c in preferred if c.features and needs <= set(c.model.spec.provides))
         if candidate := next(suited, None):
             contributions.append(
-                _contribution(
+                contribution(
                     explainer, candidate, partial(_explained, evaluation, fits, explainer, candidate)
                 )
             )
@@ -101,7 +103,7 @@ def _explained(evaluation: Evaluation, fits: Fits, choice: Choice, candidate: Ca
     return [Exhibit(choice.spec.name, choice.spec.summary, _summarised(explanation, shuffled))]
 
 
-def _summarised(explanation: Any, X: pd.DataFrame) -> pd.DataFrame:
+def _summarised(explanation: object, X: pd.DataFrame) -> pd.DataFrame:
     """Values for each person and feature become a mean size for each feature, since rows must not be shown."""
     values = np.asarray(getattr(explanation, "values", explanation))
     if values.shape == X.shape:

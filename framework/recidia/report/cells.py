@@ -1,13 +1,13 @@
 """Turns numbers into the text of a table's cells."""
 
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from recidia.audit.wording import SHARES, percent
+from recidia.audit.words import SHARES
 
 BLANK = "–"
 # A view's column of this name holds headings, each above its own rows.
@@ -20,7 +20,13 @@ _LONGEST_CELL = 600
 
 @frozen
 class Cell:
-    """A number as text, maybe with its interval."""
+    """A number as text, maybe with its interval.
+
+    Examples
+    --------
+    >>> Cell("0.71", "0.68–0.74").text
+    '0.71'
+    """
 
     text: str
     interval: str = ""
@@ -52,21 +58,14 @@ def estimate_cell(metric: str, estimate: float, low: float, high: float, digits:
 
 
 def p_text(p_value: float) -> str:
+    """A p-value as journals print it.
+
+    Examples
+    --------
+    >>> p_text(0.00002), p_text(0.0314)
+    ('< 0.001', '0.031')
+    """
     return BLANK if pd.isna(p_value) else "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
-
-
-def band_names(bands: pd.DataFrame) -> list[str]:
-    def name(low: float, high: float) -> str:
-        start, end = (percent(edge).removesuffix("%").removesuffix(".0") for edge in (low, high))
-        if low == 0:
-            return "any" if high == 1 else f"< {end}%"
-        return f"≥ {start}%" if high == 1 else f"{start}–{end}%"
-
-    return [name(*edges) for edges in zip(bands["risk_from"], bands["risk_to"], strict=True)]
-
-
-def group_names(frame: pd.DataFrame) -> pd.Series:
-    return (frame["column"] + ": " + frame["group"]).where(frame["column"] != "", "Everyone")
 
 
 def range_cells(low: pd.Series, high: pd.Series) -> list[Cell]:
@@ -88,7 +87,7 @@ def _decimals(value: float, digits: int) -> int:
     return int(np.clip(digits - 1 - np.floor(np.log10(abs(value))), 0, 4)) if 0 < abs(value) < np.inf else 0
 
 
-def _is_number(value: Any) -> bool:
+def _is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, Real) and not isinstance(value, bool)
 
 
@@ -98,10 +97,10 @@ def _column(values: pd.Series) -> list[Cell]:
     whole = bool((sizes % 1 == 0).all())
     digits = 0 if whole else _decimals(np.quantile(sizes[sizes > 0], 0.75), 3)
 
-    def cell(value: Any) -> Cell:
+    def cell(value: object) -> Cell:
         if isinstance(value, Cell):
             return value
-        if np.ndim(value) == 0 and pd.isna(value):
+        if pd.api.types.is_scalar(value) and pd.isna(value):
             return Cell(BLANK)
         if isinstance(value, bool | np.bool_):
             return Cell("yes" if value else "no")

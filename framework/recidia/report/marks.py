@@ -1,46 +1,119 @@
-"""What the core's figures share."""
+"""What figures share: panels, series that are not told apart by colour alone, legends and labels."""
 
-from collections.abc import Iterator
 from textwrap import fill
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from recidia.arrays import Array
 from recidia.palette import MUTED, SERIES
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.axis import Axis
     from matplotlib.figure import Figure
+    from matplotlib.lines import Line2D
 
 WIDTH = 7.0
-GUIDE: dict[str, Any] = {"color": MUTED, "linewidth": 0.9, "linestyle": (0, (3, 3))}
 _GUTTERS = {"wspace": 0.07, "hspace": 0.06}
-# So that no series is told by its colour alone.
 _MARKERS = "osD^vP<X"
 _DASHES = ("-", (0, (5, 1.5)), (0, (1.2, 1.2)), (0, (5, 1.5, 1.2, 1.5)))
+_MOST_LINES = 8
 
 
 def wrapped(text: object, width: int = 30) -> str:
-    return fill(str(text), width, max_lines=2, placeholder=" …", break_on_hyphens=False)
+    """A label on as many lines as it needs.
+
+    Examples
+    --------
+    >>> wrapped("Age at first arrest", 12)
+    'Age at first\\narrest'
+    """
+    return fill(str(text), width, max_lines=_MOST_LINES, placeholder=" …", break_on_hyphens=False)
 
 
 def each(frame: pd.DataFrame, column: str) -> list[pd.DataFrame]:
-    """The rows of each value, in their order of appearance."""
+    """The rows of each value of a column, in their order of appearance.
+
+    Examples
+    --------
+    >>> [len(rows) for rows in each(pd.DataFrame({"horizon": [52, 26, 52]}), "horizon")]
+    [2, 1]
+    """
     return [rows for _, rows in frame.groupby(column, sort=False, dropna=False)]
 
 
-def marker(number: int) -> dict[str, Any]:
-    return {
-        "color": SERIES[number % len(SERIES)],
-        "marker": _MARKERS[number % len(_MARKERS)],
-        "markersize": 4.5,
-    }
+def panels(
+    figure: "Figure",
+    count: int,
+    across: int,
+    size: tuple[float, float],
+    sharex: bool = False,
+    sharey: bool = False,
+) -> list["Axes"]:
+    """`count` axes of this size in inches, in rows of `across`, on a figure no wider than the page.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> len(panels(Figure(), 3, 2, (3.5, 3)))
+    3
+    """
+    across = min(across, count)
+    down = -(-count // across)
+    figure.set_size_inches(min(WIDTH, size[0] * across), size[1] * down)
+    grid = figure.subplots(
+        down, across, sharex=sharex, sharey=sharey, squeeze=False, gridspec_kw=_GUTTERS
+    ).ravel()
+    for spare in grid[count:]:
+        spare.remove()
+    return list(grid[:count])
 
 
-def bands(axes: Any, frame: pd.DataFrame, x: str, series: str, step: bool = False) -> None:
-    """A line for each series, with its interval shaded."""
+def dots(
+    axes: "Axes",
+    places: ArrayLike,
+    rows: pd.DataFrame,
+    number: int = 0,
+    label: object = "",
+    *,
+    across: bool = False,
+    linked: bool = False,
+) -> None:
+    """The rows' `estimate`, `low` and `high` as the series `number`: upright at `places`, or lying `across`.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> dots(Figure().subplots(), [1], pd.DataFrame({"estimate": [0.3], "low": [0.2], "high": [0.4]}))
+    """
+    figures = rows[["low", "estimate", "high"]].to_numpy(float).clip(-1e100, 1e100)
+    whiskers, estimate = np.diff(figures).T.clip(0), figures[:, 1]
+    axes.errorbar(
+        estimate if across else places,
+        places if across else estimate,
+        yerr=None if across else whiskers,
+        xerr=whiskers if across else None,
+        color=SERIES[number % len(SERIES)],
+        marker=_MARKERS[number % len(_MARKERS)],
+        markersize=4.5,
+        linestyle="-" if linked else "",
+        linewidth=1,
+        elinewidth=1.1,
+        label=wrapped(label, 45),
+    )
+
+
+def curves(axes: "Axes", frame: pd.DataFrame, x: str, series: str, step: bool = False) -> None:
+    """A line through the `estimate` of each series, shaded from `low` to `high`.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> frame = pd.DataFrame({"week": [0, 52], "group": "men", "estimate": [0, 0.3], "low": 0.0, "high": 0.4})
+    >>> curves(Figure().subplots(), frame, "week", "group")
+    """
     for number, rows in enumerate(each(frame, series)):
         colour, label = SERIES[number % len(SERIES)], wrapped(rows[series].iloc[0], 45)
         axes.fill_between(
@@ -52,45 +125,58 @@ def bands(axes: Any, frame: pd.DataFrame, x: str, series: str, step: bool = Fals
             linewidth=0,
             step="post" if step else None,
         )
-        style = {"drawstyle": "steps-post" if step else "default", "marker": "o" if len(rows) == 1 else ""}
-        axes.plot(
-            rows[x], rows["estimate"], color=colour, label=label, linestyle=_DASHES[number % 4], **style
+        (line,) = axes.plot(
+            rows[x], rows["estimate"], color=colour, label=label, linestyle=_DASHES[number % 4]
         )
+        line.set(drawstyle="steps-post" if step else "default", marker="o" if len(rows) == 1 else "")
 
 
-def whiskers(rows: pd.DataFrame) -> Array:
-    return np.asarray(np.diff(rows[["low", "estimate", "high"]].to_numpy(float)).T.clip(0))
+def guide_line(line: "Line2D") -> None:
+    """Style a line as the grey dashes that mark chance, or no effect.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> guide_line(Figure().subplots().axvline(0.5))
+    """
+    line.set(color=MUTED, linewidth=0.9, linestyle=(0, (3, 3)))
 
 
 def in_percent(*axes: "Axis") -> None:
+    """Label axes of shares with round percentages.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> in_percent(axis := Figure().subplots().yaxis)
+    >>> axis.get_major_formatter()(0.25)
+    '25%'
+    """
     for axis in axes:
         axis.get_major_locator().set_params(steps=[1, 2, 5, 10])  # type: ignore[call-arg]
         axis.set_major_formatter(lambda share, _: f"{round(100 * share, 3) + 0:g}%")
 
 
-def panels(
-    figure: "Figure", count: int, across: int, size: tuple[float, float], **shared: Any
-) -> Iterator[Any]:
-    """`count` axes of this size, in rows of `across`."""
-    across = min(across, count)
-    down = -(-count // across)
-    figure.set_size_inches(min(WIDTH, size[0] * across), size[1] * down)
-    grid = figure.subplots(down, across, squeeze=False, gridspec_kw=_GUTTERS, **shared).ravel()
-    for spare in grid[count:]:
-        spare.remove()
-    return iter(list(grid[:count]))
-
-
 def legend_above(figure: "Figure") -> None:
-    """One legend for all panels, with room made for it."""
+    """One legend for all panels, with room made for it.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> figure = Figure(layout="constrained")
+    >>> _ = figure.subplots().plot([0, 1], label="Women")
+    >>> legend_above(figure)
+    """
     entries = {
         label: handle
         for axes in figure.axes
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    longest = max((len(line) for label in entries for line in label.splitlines()), default=0)
+    if not entries:
+        return
+    longest = max(len(line) for label in entries for line in label.splitlines())
     across = max(1, min(len(entries), int(figure.get_figwidth() / (0.6 + 0.062 * longest))))
-    down = -(-len(entries) // across)
+    down, lines = -(-len(entries) // across), max(label.count("\n") + 1 for label in entries)
     across = -(-len(entries) // down)
-    figure.set_figheight(figure.get_figheight() + 0.1 + 0.2 * down)
+    figure.set_figheight(figure.get_figheight() + 0.1 + down * (0.05 + 0.15 * lines))
     figure.legend(entries.values(), entries, loc="outside upper center", ncols=across, columnspacing=1.4)

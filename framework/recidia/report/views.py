@@ -1,162 +1,91 @@
-"""Arranges tidy frames as tables for reading."""
+"""Arranges tidy frames as tables for reading: the pieces from which an exhibit's `view` is made."""
 
 from collections.abc import Collection, Mapping
 
 import pandas as pd
 
-from recidia.audit.cases import at_last_horizon
-from recidia.audit.cutoffs import CELLS
-from recidia.audit.disparities import SMALLEST
-from recidia.audit.wording import heading
-from recidia.report.cells import BLANK, HEADING, Cell, band_names, estimate_cell, group_names, range_cells
-
-_MOST_MODELS = 6
+from recidia.audit.words import heading
+from recidia.report.cells import Cell, estimate_cell, range_cells
 
 
-def _estimates(frame: pd.DataFrame, metric: str | None = None, gap: bool = False) -> list[Cell]:
-    """A metric whose intervals are narrow gets a fourth decimal throughout."""
-    frame = frame if metric is None else frame.assign(metric=metric)
-    widths = (frame["high"] - frame["low"]).groupby(frame["metric"]).transform("max")
-    return [
-        estimate_cell(row.metric, row.estimate, row.low, row.high, 4 if width < 0.012 else 3, gap)
-        for row, width in zip(frame.itertuples(), widths, strict=True)
-    ]
+def at_last_horizon(frame: pd.DataFrame) -> pd.DataFrame:
+    """The rows at the last horizon, and those that have none.
+
+    Examples
+    --------
+    >>> at_last_horizon(pd.DataFrame({"horizon": [26, 52, None]})).index.tolist()
+    [1, 2]
+    """
+    return frame[~(frame["horizon"] < frame["horizon"].max())]
 
 
-def _wide(
-    frame: pd.DataFrame, keys: Mapping[str, object], across: object = None, gap: bool = False
-) -> pd.DataFrame:
-    """A row for each combination of `keys`, and a column for each metric, or for each value of `across`."""
-    names = frame["metric"].map(heading) if across is None else across
-    long = pd.DataFrame({**keys, "name": names, "cell": _estimates(frame, gap=gap)}, index=frame.index)
-    rows: dict[tuple[object, ...], dict[object, object]] = {}
-    for *key, name, cell in long.itertuples(index=False):
-        rows.setdefault(tuple(key), dict(zip(keys, key, strict=True)))[name] = cell
-    return pd.DataFrame(list(rows.values()))
+def horizon_names(frame: pd.DataFrame, before: str = ", at horizon ") -> pd.Series:
+    """Each row's horizon as text, which is empty unless there are several.
 
-
-def _horizons(frame: pd.DataFrame, before: str = ", at horizon ") -> pd.Series:
-    """Empty unless there are several."""
+    Examples
+    --------
+    >>> horizon_names(pd.DataFrame({"horizon": [26, 52]}), "Week ").tolist()
+    ['Week 26', 'Week 52']
+    """
     several = frame["horizon"].nunique() > 1
     return frame["horizon"].map(
         lambda horizon: f"{before}{horizon:g}" if several and pd.notna(horizon) else ""
     )
 
 
-def _at_cutoffs(frame: pd.DataFrame) -> pd.Series:
-    return frame["candidate"] + " at “" + frame["cutoff"].astype(str) + "”"
+def group_names(frame: pd.DataFrame) -> pd.Series:
+    """Each row's `column` and `group` as one name.
+
+    Examples
+    --------
+    >>> group_names(pd.DataFrame({"column": ["", "sex"], "group": ["everyone", "F"]})).tolist()
+    ['Everyone', 'sex: F']
+    """
+    return (frame["column"] + ": " + frame["group"]).where(frame["column"] != "", "Everyone")
 
 
-def plain(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.rename(columns=heading)
+def estimate_cells(frame: pd.DataFrame, metric: str | None = None, gap: bool = False) -> list[Cell]:
+    """Each row's `estimate` with its interval, as suits its `metric`. A `gap` is signed.
+
+    Examples
+    --------
+    >>> estimate_cells(pd.DataFrame({"estimate": [0.31], "low": [0.27], "high": [0.35]}), "observed_rate")
+    [Cell(text='31.0%', interval='27.0–35.0')]
+    """
+    frame = frame if metric is None else frame.assign(metric=metric)
+    # A metric whose intervals are narrow gets a fourth decimal throughout.
+    widths = (frame["high"] - frame["low"]).groupby(frame["metric"]).transform("max")
+    rows = frame[["metric", "estimate", "low", "high"]].itertuples(index=False)
+    return [
+        estimate_cell(name, estimate, low, high, 4 if width < 0.012 else 3, gap)
+        for (name, estimate, low, high), width in zip(rows, widths, strict=True)
+    ]
 
 
-def contributed(frame: pd.DataFrame, features: Collection[str]) -> pd.DataFrame:
-    """A plugin's table, with `low` and `high` as one column. The user's own names stay as they are."""
+def side_by_side(
+    frame: pd.DataFrame, keys: Mapping[str, object], across: pd.Series | None = None, gap: bool = False
+) -> pd.DataFrame:
+    """A row for each combination of `keys`, and a column for each `metric`, or for each value of `across`.
+
+    The key `HEADING` puts its values above their rows.
+
+    Examples
+    --------
+    >>> frame = pd.DataFrame({"model": "cox", "metric": ["auc", "brier"], "estimate": 0.5, "low": 0.4, "high": 0.6})
+    >>> side_by_side(frame, {"Model": frame["model"]}).columns.tolist()
+    ['Model', 'AUC', 'Brier score']
+    """
+    names = frame["metric"].map(heading) if across is None else across
+    long = pd.DataFrame({**keys, "name": names, "cell": estimate_cells(frame, gap=gap)}, index=frame.index)
+    rows: dict[tuple[object, ...], dict[object, object]] = {}
+    for *key, name, cell in long.itertuples(index=False):
+        rows.setdefault(tuple(key), dict(zip(keys, key, strict=True)))[name] = cell
+    return pd.DataFrame(list(rows.values()))
+
+
+def as_it_is(frame: pd.DataFrame, features: Collection[object]) -> pd.DataFrame:
+    """The view of an exhibit that has none, with `low` and `high` as one column. The user's own names stay."""
     if {"low", "high"} <= set(frame) and all(frame[end].dtype.kind == "f" for end in ("low", "high")):
-        frame = frame.assign(low=range_cells(frame["low"], frame["high"]))
+        frame = frame.assign(low=pd.Series(range_cells(frame["low"], frame["high"]), frame.index, object))
         frame = frame.drop(columns="high").rename(columns={"low": "interval"})
     return frame.rename(columns=lambda name: name if name in features else heading(name))
-
-
-def ranking(frame: pd.DataFrame) -> pd.DataFrame:
-    table = _wide(frame, {"Model": frame["candidate"]})
-    rows = frame.drop_duplicates("candidate").reset_index()
-    beats = rows["beats_baseline"].map({True: "better", False: "not clearly better"})
-    table.insert(0, "", range(1, len(table) + 1))
-    return table.assign(
-        **{
-            "Against the best": rows["standing"],
-            "Against the baseline": beats.where(rows["model"] != "baseline", ""),
-        }
-    )
-
-
-def all_metrics(frame: pd.DataFrame) -> pd.DataFrame:
-    if frame["horizon"].nunique() < 2:
-        return _wide(frame, {"Metric": frame["metric"].map(heading)}, frame["candidate"])
-    across = _horizons(frame, "Horizon ").replace("", "Over all times")
-    return _wide(frame, {HEADING: frame["candidate"], "Metric": frame["metric"].map(heading)}, across).fillna(
-        ""
-    )
-
-
-def winner(frame: pd.DataFrame) -> pd.DataFrame:
-    return _wide(
-        frame,
-        {"Model": frame["candidate"], "Metric": frame["metric"].map(heading)},
-        frame["figure"].map(heading),
-    )
-
-
-def train_test(frame: pd.DataFrame) -> pd.DataFrame:
-    return _wide(frame, {"Model": frame["candidate"]}, frame["metric"].map(heading) + ", " + frame["part"])
-
-
-def differences(frame: pd.DataFrame) -> pd.DataFrame:
-    first, second = frame.columns[:2]
-    table = _wide(frame, {heading(first): frame[first], heading(second): frame[second]}, gap=True)
-    ranked = frame.drop_duplicates([first, second])["better"]
-    return table.assign(Judgement=ranked.map({1: "better", 0: "within the noise", -1: "worse"}).tolist())
-
-
-def risk_bands(frame: pd.DataFrame) -> pd.DataFrame:
-    predicted = frame.assign(estimate=frame["predicted"], low=0, high=0)
-    columns = {
-        HEADING: frame["candidate"] + _horizons(frame),
-        "Risk": band_names(frame),
-        "People": frame["people"],
-    }
-    rates = {
-        "Predicted": _estimates(predicted, "observed_rate"),
-        "Had the event": _estimates(frame, "observed_rate"),
-    }
-    return pd.DataFrame(columns | rates)
-
-
-def subgroups(frame: pd.DataFrame) -> pd.DataFrame:
-    observed = frame[["observed", "low", "high"]].rename(columns={"observed": "estimate"}) / 100
-    columns = {
-        HEADING: _horizons(frame, "Horizon "),
-        "Subgroup": frame["subgroup"],
-        "People": frame["people"],
-    }
-    predicted = frame.iloc[:, 6 : 6 + _MOST_MODELS].map(
-        lambda value: Cell(BLANK if pd.isna(value) else f"{value:.1f}%")
-    )
-    return pd.DataFrame(columns | {"Observed": _estimates(observed, "observed_rate")}).join(predicted)
-
-
-def groups(frame: pd.DataFrame) -> pd.DataFrame:
-    frame = at_last_horizon(frame)
-    return _wide(frame, {HEADING: frame["candidate"], "Group": group_names(frame), "People": frame["people"]})
-
-
-def group_gaps(frame: pd.DataFrame) -> pd.DataFrame:
-    frame = at_last_horizon(frame[frame["metric"].isin([*SMALLEST, "brier"])])
-    who = _at_cutoffs(frame) if "cutoff" in frame else frame["candidate"]
-    return _wide(
-        frame, {HEADING: who, "Group": group_names(frame), "Reference": frame["reference"]}, gap=True
-    )
-
-
-def cutoff_rates(frame: pd.DataFrame) -> pd.DataFrame:
-    return _wide(frame, {HEADING: _at_cutoffs(frame) + _horizons(frame), "Group": group_names(frame)})
-
-
-def cutoff_counts(frame: pd.DataFrame) -> pd.DataFrame:
-    names = [
-        "Flagged, had the event",
-        "Flagged, did not",
-        "Not flagged, had the event",
-        "Not flagged, did not",
-    ]
-    counts = dict(zip(CELLS, names, strict=True)) | (
-        {"unknown": "Outcome unknown"} if frame["unknown"].any() else {}
-    )
-    about = {
-        HEADING: _at_cutoffs(frame) + _horizons(frame),
-        "Group": group_names(frame),
-        "Scored": frame["rows"],
-    }
-    return pd.DataFrame(about | {name: frame[column] for column, name in counts.items()})

@@ -1,8 +1,66 @@
-"""Built-in diagnostics."""
+"""Built-in diagnostics, in the order in which the report shows them."""
+
+import sys
 
 from recidia import DiagnosticSpec, hookimpl
 
 
+def _diagnostic(
+    name: str,
+    summary: str,
+    tables: tuple[str, ...] | None = None,
+    provides: tuple[str, ...] = (),
+    outcomes: tuple[str, ...] = ("binary", "survival"),
+) -> DiagnosticSpec:
+    """Each is a function in a file of its name and, unless `tables` says otherwise, makes a table of its name."""
+    return DiagnosticSpec(
+        name,
+        f"{__name__}.{name}:{name}",
+        summary,
+        outcomes=outcomes,
+        provides=provides,
+        tables=(name,) if tables is None else tables,
+        default_for=dict.fromkeys(outcomes, range(sys.maxsize)),
+    )
+
+
 @hookimpl
 def recidia_diagnostics() -> list[DiagnosticSpec]:
-    return []
+    verdict = ("verdict",)
+    return [
+        _diagnostic("giveaway", "Features that leak the outcome", (), ("verdict", "doubt")),
+        _diagnostic("ranking", "Each candidate against the best and the baseline", provides=verdict),
+        _diagnostic("winner", "The best candidate's figure, corrected for the luck of winning"),
+        _diagnostic("calibration", "Observed against predicted rates, in equal parts of the cohort"),
+        _diagnostic("risk_bands", "Observed rates in round bands of risk"),
+        _diagnostic("subgroups", "Observed beside predicted rates, for the study's subgroups"),
+        _diagnostic("roc", "The ROC curve"),
+        _diagnostic("decision_curve", "Net benefit at each threshold"),
+        _diagnostic("groups", "The featured candidates' errors in each group", provides=verdict),
+        _diagnostic("group_gaps", "Which differences between groups stand out", provides=verdict),
+        _diagnostic("audit", "Every candidate's metrics in each group", ("audit", "gaps")),
+        _diagnostic(
+            "cutoffs",
+            "An instrument's counts and errors at its cutoffs",
+            ("cutoff_counts", "cutoff_rates", "cutoff_gaps"),
+            verdict,
+        ),
+        _diagnostic("raw_scores", "An instrument that is often blank, or runs backwards", (), verdict),
+        _diagnostic("against_instrument", "Whether any model beats the instrument", provides=verdict),
+        _diagnostic("instrument_gain", "Whether the instrument adds to the features", provides=verdict),
+        _diagnostic(
+            "kaplan_meier",
+            "Kaplan-Meier curves by group, with the log-rank test",
+            ("kaplan_meier", "log_rank"),
+            outcomes=("survival",),
+        ),
+        _diagnostic("feature_sets", "What each set of features adds", ("feature_sets", "feature_gain")),
+        _diagnostic("informants", "Two informants' answers to one question, by outcome"),
+        _diagnostic("all_metrics", "Every metric of the featured candidates"),
+        _diagnostic("encoders", "Each model under each encoder"),
+        _diagnostic("windows", "Each model under each window of an encoder"),
+        _diagnostic("few_events", "Too few events for the features", ()),
+        _diagnostic("train_test", "Training beside test figures"),
+        _diagnostic("tuning", "The options that tuning chose"),
+        _diagnostic("blanks", "Blanks that mark a group, and blanks or levels that training lacked", ()),
+    ]

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from recidia.audit.wording import by_horizon
 from scipy.special import expit, logit
 
 import recidia as rc
-from recidia.audit.wording import by_horizon
 from tests.framework.audit.helpers import CUT, cohort, study, texts
 from tests.helpers import dataset, experiment, people
 

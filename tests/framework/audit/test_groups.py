@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from lifelines import KaplanMeierFitter
+from recidia.audit.performance import of_flags, of_risks
 from scipy.special import logit
 from scipy.stats import binomtest
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 import recidia as rc
-from recidia.audit.performance import of_flags, of_risks
 from recidia.estimators.sample import Sample
 from recidia.observed import Observed
 from tests.framework.audit.helpers import (

@@ -6,12 +6,12 @@ import sys
 import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
+from recidia.report.layouts import SECTIONS
 
 import recidia as rc
 from recidia.api import Exhibit, Finding
 from recidia.report import page as page_module
 from recidia.report import write_report
-from recidia.report.layouts import SECTIONS
 from tests.framework.audit.helpers import cohort, study, texts
 from tests.framework.report.helpers import DOLLARS, FORMULA, MARKUP, TITLE, Page
 

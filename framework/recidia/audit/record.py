@@ -1,0 +1,48 @@
+"""The tables and findings that every study has, whatever its diagnostics: the record of the run itself."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from recidia.audit.context import DiagnosticContext
+from recidia.audit.words import joined
+from recidia.evaluation import frames
+from recidia.exhibits import Exhibit, Finding
+
+
+def _failures(context: DiagnosticContext) -> Exhibit:
+    frame = frames.failures(context.evaluation)
+    frame = frame.assign(cause=frame["cause"].map(context.exit.text))
+    return Exhibit("failures", "Models that failed", frame, "They are not ranked.", section="ranking")
+
+
+TABLES: dict[str, Callable[[DiagnosticContext], Exhibit]] = {
+    "metrics": lambda context: context.scores("metrics", frames.metrics(context.evaluation)),
+    "train_metrics": lambda context: context.scores("train_metrics", context.over_splits("train")),
+    "comparisons": lambda context: context.scores("comparisons", frames.comparisons(context.evaluation)),
+    "failures": _failures,
+    "cohort": lambda context: Exhibit(
+        "cohort", "How the cohort came about", context.data.cohort, section="method", folded=False
+    ),
+}
+
+
+def run_findings(context: DiagnosticContext) -> Iterator[Finding]:
+    """What went wrong while fitting and scoring. Warnings that differ only in an unquoted number are one."""
+    evaluation, kinds = context.evaluation, dict[str, tuple[str, dict[str, None]]]()
+    for candidate in evaluation.ranked:
+        for text in (
+            context.exit.text(text) for task in evaluation.done[candidate] for text in task.warnings
+        ):
+            kind = re.sub(r"('[^']*')|\b\d[\d.,]*(?:e[+-]?\d+)?", r"\1", text)
+            kinds.setdefault(kind, (text, {}))[1][candidate.model.label] = None
+    for text, models in kinds.values():
+        yield Finding("note", "warning", f"{joined(map(context.words.candidate, models))}: {text}")
+    for candidate, cause in evaluation.failed.items():
+        name = context.words.candidate(candidate.label)
+        yield Finding("caution", "candidate_failed", f"{name} failed, and is not ranked: {cause}")
+    for name, cause in evaluation.metric_errors.items():
+        yield Finding(
+            "caution", "metric_failed", f"The metric {name} failed, and is blank where it did: {cause}"
+        )
+    if context.data.simulated:
+        yield Finding("note", "simulated", "The data are simulated. Nobody in them is real.")

@@ -1,0 +1,95 @@
+"""An instrument as it is used: 2 × 2 counts and error rates by group, at each of its cutoffs."""
+
+from collections.abc import Iterator
+from itertools import product
+
+import pandas as pd
+
+from recidia.api import (
+    FIGURES,
+    HEADING,
+    Conclusion,
+    DiagnosticContext,
+    Exhibit,
+    Item,
+    group_names,
+    horizon_names,
+    side_by_side,
+)
+from recidia_plugins.diagnostics.shared.by_group import (
+    GAPS_CAPTION,
+    RATES_CAPTION,
+    against_reference,
+    at_cutoffs,
+    errors_in_words,
+    for_everyone,
+    gaps_view,
+    withheld,
+)
+from recidia_plugins.diagnostics.shared.instruments import at_each_cutoff, scored
+
+_KEYS = ["candidate", "cutoff", "column", "group", "horizon"]
+_CELLS = {
+    "true_positives": "Flagged, had the event",
+    "false_positives": "Flagged, did not",
+    "false_negatives": "Not flagged, had the event",
+    "true_negatives": "Not flagged, did not",
+    "unknown": "Outcome unknown",
+}
+_MOST_IN_VERDICT = 2
+
+
+def cutoffs(context: DiagnosticContext) -> Iterator[Item]:
+    if (frame := context.once(at_each_cutoff)).empty:
+        return
+    described = frame.query("metric == 'flagged'")["margins"].to_numpy()
+    yield Exhibit(
+        "cutoff_counts",
+        "Counts at each cutoff",
+        _counts(context),
+        "The instrument as it is used, unchanged, on the tested people who have a score.",
+        people=described,
+        rates=tuple(_CELLS),
+        section="instrument",
+        view=_counts_view,
+    )
+    rates = withheld(context, frame)[[*_KEYS, "metric", *FIGURES]]
+    yield Exhibit(
+        "cutoff_rates", "Errors at each cutoff", rates, RATES_CAPTION, section="instrument", view=_rates_view
+    )
+    gaps, title = against_reference(rates, _KEYS[:2]), "Gaps between groups at each cutoff"
+    yield Exhibit("cutoff_gaps", title, gaps, GAPS_CAPTION, section="instrument", view=gaps_view)
+    for label, cutoff in rates[_KEYS[:2]].drop_duplicates().to_numpy()[:_MOST_IN_VERDICT]:
+        overall = for_everyone(rates[rates["cutoff"] == cutoff], label)["estimate"]
+        if text := errors_in_words(context, f"At “{cutoff}”, {context.words.called(label)}", overall):
+            yield Conclusion("errors", text)
+
+
+def _counts(context: DiagnosticContext) -> pd.DataFrame:
+    found = []
+    for candidate, rows, scores, cuts in (one for one in context.once(scored) if len(one.rows)):
+        for (label, cut), horizon, group in product(cuts.items(), context.horizons, context.groups(rows)):
+            sample, flagged = context.sample(rows[group.members], horizon), scores[group.members] >= cut
+            cells = [
+                (side & outcome).sum()
+                for side in (flagged, ~flagged)
+                for outcome in (sample.events, sample.others)
+            ]
+            found.append(
+                [candidate.label, label, *group[:2], horizon, len(flagged), *cells, (~sample.known).sum()]
+            )
+    frame = pd.DataFrame(found, columns=[*_KEYS, "rows", *_CELLS])
+    return frame.astype({"horizon": "float"} | dict.fromkeys(_CELLS, "Int64"))
+
+
+def _about(frame: pd.DataFrame) -> dict[str, pd.Series]:
+    return {HEADING: at_cutoffs(frame) + horizon_names(frame), "Group": group_names(frame)}
+
+
+def _rates_view(frame: pd.DataFrame) -> pd.DataFrame:
+    return side_by_side(frame, _about(frame))
+
+
+def _counts_view(frame: pd.DataFrame) -> pd.DataFrame:
+    counts = {name: frame[cell] for cell, name in _CELLS.items() if cell != "unknown" or frame[cell].any()}
+    return pd.DataFrame(_about(frame) | {"Scored": frame["rows"]} | counts)

@@ -1,0 +1,64 @@
+"""Leakage: columns that give the outcome away, alone or together."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from recidia.api import Candidate, Conclusion, DiagnosticContext, Finding, Item, giveaways
+from recidia_plugins.diagnostics.shared.performance import auc, rarer_outcome
+
+# Honest predictions of reoffending seldom pass an AUC of 0.8. A result is doubted if even its interval lies above this.
+_TOO_GOOD = 0.92
+_MOST_ROWS_SHUFFLED = 2_000
+_MOST_NAMED = 4
+_ADVICE = "recorded after the outcome, remove it and run the study again."
+
+
+def giveaway(context: DiagnosticContext) -> Iterator[Item]:
+    columns = dict.fromkeys(name for candidate in context.candidates for name in candidate.columns())
+    sample, X = context.sample(context.first_rows, context.horizon), context.data.columns(columns)
+    X = X if len(context.first_rows) == len(X) else X.take(context.first_rows)
+    names = []
+    for found in giveaways(X, sample.events, sample.weights, context.min_group):
+        names.append(found.column)
+        yield Finding(
+            "serious",
+            "giveaway",
+            f"{found.column!r} gives the outcome away: {found.reason}. If it was {_ADVICE}",
+        )
+    if (best := _too_good(context)) and (carriers := _carriers(context, best[0]))[0] not in names:
+        names = list(dict.fromkeys([*names, *carriers]))
+        yield Finding(
+            "serious",
+            "giveaway",
+            f"The result of {context.words.called(best[0].label)} is too good to be true: its AUC is {best[1]:.3f}, where "
+            f"honest predictions seldom pass 0.8. It rests on {context.words.quoted(carriers)}. If "
+            f"{'any of them' if len(carriers) > 1 else 'that'} was {_ADVICE}",
+        )
+    if names:
+        who = f"{context.words.quoted(names)} {'seem' if len(names) > 1 else 'seems'}"
+        yield Conclusion("doubt", f"Do not rely on these figures yet: {who} to give the outcome away.")
+
+
+def _too_good(context: DiagnosticContext) -> tuple[Candidate, float] | None:
+    """The candidate with the highest AUC, if that is beyond belief."""
+    sample = context.sample(context.tested, context.horizon)
+    if rarer_outcome(sample) < context.min_group:
+        return None
+    figures = {c: auc(sample, context.risk(c)[-1:])[0] for c in context.candidates if not c.is_baseline}
+    doubted = {c: estimate for c, (estimate, low, _) in figures.items() if low > _TOO_GOOD and c.columns()}
+    return max(doubted.items(), key=lambda pair: pair[1], default=None)
+
+
+def _carriers(context: DiagnosticContext, candidate: Candidate) -> list[str]:
+    """The columns whose shuffling moves the candidate's risks most."""
+    predictor, X = context.fits.predictor(candidate), context.data.columns(candidate.columns())
+    X = X.sample(min(len(X), _MOST_ROWS_SHUFFLED), random_state=context.settings.seed, ignore_index=True)
+    risk, moved = predictor.predicted(X).risk[:, -1], {}
+    for name in X.columns:
+        shuffled = X.copy()
+        shuffled[name] = X[name].array[::-1]
+        moved[name] = np.square(predictor.predicted(shuffled).risk[:, -1] - risk).mean()
+    ranked = pd.Series(moved).nlargest(_MOST_NAMED)
+    return list(ranked.index[ranked >= ranked.iloc[0] / 4])

@@ -1,0 +1,148 @@
+"""The featured candidates' errors and calibration, for everyone and in each group."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from recidia.api import (
+    FIGURES,
+    HEADING,
+    Conclusion,
+    DiagnosticContext,
+    Exhibit,
+    Finding,
+    Item,
+    at_last_horizon,
+    each,
+    group_names,
+    in_prose,
+    joined,
+    percent,
+    side_by_side,
+)
+from recidia_plugins.diagnostics.shared.by_group import (
+    AUDIT_COLUMNS,
+    RATES_CAPTION,
+    auc_in_words,
+    errors_in_words,
+    for_everyone,
+    of_featured,
+)
+from recidia_plugins.diagnostics.shared.comparing import metric_plot
+from recidia_plugins.diagnostics.shared.instruments import scored
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_DRAWN = ("false_positive_rate", "recall", "precision", "observed_expected")
+# The share flagged may miss the share asked for by this much, or by a tenth, before that is worth saying.
+_NEAR_ENOUGH = 0.03
+
+
+def groups(context: DiagnosticContext) -> Iterator[Item]:
+    frame, words = context.once(of_featured), context.words
+    exhibit = Exhibit(
+        "groups",
+        "Errors by group",
+        frame[[*AUDIT_COLUMNS, "candidate", "people"]],
+        f"Judged on {words.event}{words.by(context.horizon)}, with people flagged at "
+        f"{context.settings.threshold.describe()}. {RATES_CAPTION} Observed ÷ predicted is above 1 where risks are too "
+        "low. Where groups have different event rates, no imperfect model can make all of these equal.",
+        _draw,
+        "Error rates and calibration in each group, as dots with intervals. The table below gives the numbers.",
+        people=frame["described"],
+        rates=tuple(FIGURES),
+        section="audit",
+        view=_view,
+    )
+    yield exhibit
+    table = context.published(exhibit)
+    overall = for_everyone(table, context.selected.label)
+    yield Conclusion("people", _who_was_tested(context, overall.loc["observed_rate"]))
+    yield from _small_groups(context, at_last_horizon(table))
+    if not context.selected.is_baseline:
+        # The ranking gives the AUC, if it is among the study's metrics.
+        yield from () if context.measure("auc") else auc_in_words(context, overall.loc["auc"])
+        yield from _flags(context, overall["estimate"])
+        yield from _miscalibration(context, overall)
+
+
+def _who_was_tested(context: DiagnosticContext, rate: pd.Series) -> str:
+    words, records = context.words, len(context.tested)
+    tested = f"{rate['people']:,} people tested" + f" ({records:,} records)" * int(rate["people"] < records)
+    exact = context.observed.weight is None and context.sample(context.tested, context.horizon).known.all()
+    share = ("" if exact else "an estimated ") + percent(rate["estimate"])
+    if context.observed.sampled:
+        return f"The {tested} stand for a population in which {share} had {words.event}{words.by(context.horizon)}."
+    return f"Of the {tested}, {share} had {words.event}{words.by(context.horizon)}."
+
+
+def _small_groups(context: DiagnosticContext, table: pd.DataFrame) -> Iterator[Finding]:
+    least, column_name = context.min_group, context.words.column
+    for column, name, _, pooled in context.groups(context.rows):
+        if pooled > 1:
+            text = (
+                f"By {column_name(column)}, {pooled} groups are audited as one, {name!r}. Apart, their figures would "
+                f"describe fewer than {least} people, directly or by subtraction. `recode` can merge them another way."
+            )
+            yield Finding("note", "small_group", text)
+    blank = table[(table["metric"] == "observed_rate") & table["estimate"].isna() & (table["column"] != "")]
+    for rows in each(blank.drop_duplicates(["column", "group"]), "column"):
+        reason = f"the rate would tell of fewer than {least} people with a known outcome"
+        reason += ", or nobody was followed to the horizon" if context.horizon else ""
+        text = f"By {column_name(rows['column'].iloc[0])}, {joined(map(repr, rows['group']))} cannot be audited: {reason}."
+        yield Finding("note", "small_group", text)
+
+
+def _flags(context: DiagnosticContext, rates: pd.Series) -> Iterator[Item]:
+    """An instrument with cutoffs is described as it is used, by the diagnostic `cutoffs`."""
+    selected, threshold = context.selected, context.settings.threshold
+    if selected in context.instruments and any(
+        s.cutoffs for s in context.once(scored) if s.candidate is selected
+    ):
+        return
+    cut = np.mean([task.cuts[-1] for task in context.evaluation.done[selected]])
+    who = f"At a risk of {'' if threshold.risk else 'about '}{percent(min(cut, 1))} or more, it"
+    if text := errors_in_words(context, who, rates):
+        yield Conclusion("errors", text)
+    if threshold.share and abs(rates["flagged"] - threshold.share) > max(_NEAR_ENOUGH, threshold.share / 10):
+        text = (
+            f"The study asks to flag the top {percent(threshold.share)}, but {context.words.called(selected.label)} "
+            f"flags {percent(rates['flagged'])}. The threshold is the nearest that the training rows allow, and people "
+            "with the same risk are flagged alike."
+        )
+        yield from (Finding("caution", "share_not_met", text), Conclusion("errors", text))
+
+
+def _miscalibration(context: DiagnosticContext, figures: pd.DataFrame) -> Iterator[Finding]:
+    faults = []
+    for metric, tolerance, below, above in (
+        ("observed_expected", 0.1, "too high", "too low"),
+        ("calibration_slope", 0.2, "too extreme", "too close together"),
+    ):
+        estimate, low, high = figures.loc[[metric], FIGURES].to_numpy(float)[0]
+        # An instrument with a negative slope runs backwards, which is a finding of its own.
+        backwards = estimate < 0 and context.selected in context.instruments
+        if abs(estimate - 1) > tolerance and not (low <= 1 <= high or backwards):
+            faults.append(f"{below if estimate < 1 else above} ({in_prose(metric)} {estimate:.2f})")
+    if faults:
+        who = context.words.called(context.selected.label)
+        yield Finding(
+            "caution",
+            "miscalibrated",
+            f"The risks of {who} are {joined(faults)}, so do not take them at face value.",
+        )
+
+
+def _view(frame: pd.DataFrame) -> pd.DataFrame:
+    frame = at_last_horizon(frame)
+    return side_by_side(
+        frame, {HEADING: frame["candidate"], "Group": group_names(frame), "People": frame["people"]}
+    )
+
+
+def _draw(frame: pd.DataFrame, figure: "Figure") -> None:
+    frame = at_last_horizon(frame[frame["metric"].isin(_DRAWN)])
+    metric_plot(frame.assign(name=group_names(frame)), figure, "name", "candidate")

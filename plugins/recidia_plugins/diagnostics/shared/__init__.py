@@ -1,0 +1,1 @@
+"""What several diagnostics compute or draw alike."""

@@ -1,0 +1,42 @@
+"""Observed against predicted rates in bands of risk."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from recidia.api import FIGURES, Array, DiagnosticContext, by_code, joined_edges
+
+# Thinner bands show noise, not calibration.
+_ROWS_IN_A_BAND = 60
+
+
+def band_count(context: DiagnosticContext, fewest: int) -> int:
+    return int(np.clip(len(context.tested) // _ROWS_IN_A_BAND, fewest, 10))
+
+
+def well_filled(context: DiagnosticContext, edges: Array, risk: Array, horizon: float | None) -> Array:
+    """The edges that leave `min_group` people with a known outcome in every band of the tested rows' risks."""
+    known = context.sample(context.tested, horizon).known
+    return joined_edges(edges, risk[known], context.min_group, context.person[context.tested][known])
+
+
+def mean_risk(context: DiagnosticContext, risk: Array, members: Array) -> float:
+    """Of some of the tested rows."""
+    weights = context.data.observed.take(context.tested[members]).weights
+    return float(np.average(risk[members], weights=weights)) if weights.any() else np.nan
+
+
+def rates_in_bands(context: DiagnosticContext, edges_of: Callable[[Array], Array]) -> pd.DataFrame:
+    rows = []
+    for position, horizon in enumerate(() if context.too_few else context.horizons):
+        for candidate in context.featured:
+            risk = context.risk(candidate)[position]
+            edges = well_filled(context, edges_of(risk), risk, horizon)
+            limits = [0.0, *edges, 1.0]
+            for band, members in by_code(np.searchsorted(edges, risk, side="right")):
+                sample = context.sample(context.tested[members], horizon)
+                about = [candidate.label, horizon, *limits[band : band + 2], int(sample.people())]
+                rows.append([*about, mean_risk(context, risk, members), *sample.rate()])
+    columns = ["candidate", "horizon", "risk_from", "risk_to", "people", "predicted", *FIGURES]
+    return pd.DataFrame(rows, columns=columns).astype({"horizon": float})
