@@ -122,7 +122,7 @@ class Result:
         return self.evaluation.best.key
 
     def fitted(self, model: str | None = None, encoder: str | None = None) -> Predictor:
-        """The selected candidate, or the best with this model and encoder, refitted. See its `.model` and `.encoder`."""
+        """The selected candidate, or the best with this model and encoder, refitted: see its `.model`."""
         return self.fits.predictor(self._candidate(model, encoder))
 
     def save(
@@ -132,7 +132,7 @@ class Result:
         model: str | None = None,
         encoder: str | None = None,
     ) -> Path:
-        """Refit the selected candidate, or the best with this model and encoder, and save it for `rc.load`.
+        """Refit the selected candidate, or the best with this model and encoder, and save it.
 
         A model that holds people's rows, as the SVM and KNN do, is saved only with `keep_rows`.
         """

@@ -6,7 +6,6 @@ import warnings
 from pathlib import Path
 
 import pandas as pd
-from recidia.audit.tables import TABLES
 
 import recidia as rc
 from recidia.study import Study
@@ -55,8 +54,9 @@ def stages(experiment):
     result = experiment.run(jobs=1)
     result.metrics, result.train_metrics  # noqa: B018
     marks.append(time.process_time())
-    for compute in TABLES.values():
-        compute(result.cases)
+    for choice in result.evaluation.settings.diagnostics:
+        for name in choice.spec.tables:
+            result.auditor.context.table(name)
     result.verdict  # noqa: B018
     marks.append(time.process_time())
     with tempfile.TemporaryDirectory() as folder:

@@ -2,8 +2,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from recidia.audit.tables import TABLES
-from recidia.report.layouts import LAYOUTS, SECTIONS
 
 import recidia as rc
 from tests.helpers import experiment
@@ -61,10 +59,16 @@ def test_a_notebook_shows_the_verdict_and_ranking_without_explaining():
     assert len(calls) == 1
 
 
-def test_every_table_is_in_the_manual_and_every_layout_in_a_section():
+def test_every_table_is_in_the_manual(result):
     manual = (Path(__file__).parents[2] / "docs/reference/report.md").read_text("utf-8")
-    assert [name for name in TABLES if f"`{name}`" not in manual] == []
-    assert sorted(name for section in SECTIONS for name in section.names) == sorted(LAYOUTS)
+    declared = [
+        name
+        for spec in result.evaluation.settings.offered_diagnostics
+        if spec.default_for
+        for name in spec.tables
+    ]
+    assert len(declared) > 20
+    assert [name for name in declared if f"`{name}`" not in manual] == []
 
 
 def test_models_that_share_a_tables_name_each_get_their_own():

@@ -59,7 +59,7 @@ class DiagnosticContext:
         self.data, self.settings = evaluation.data, evaluation.settings
         self.min_group, self.horizons = self.settings.min_group, self.settings.risk_horizons
         self.horizon = self.horizons[-1]
-        self.rows = np.concatenate([split.test for split in evaluation.splits])
+        self.rows = evaluation.rows
         self.tested, self._first = np.unique(self.rows, return_index=True)
         self.exit = Exit(self.data, self.min_group)
         self._memory: dict[object, object] = {}
@@ -85,7 +85,7 @@ class DiagnosticContext:
     @cached_property
     def instruments(self) -> list[Candidate]:
         """Those whose model provides `"instrument"`: a score that is already in use."""
-        return [c for c in self.candidates if "instrument" in c.model.spec.provides]
+        return [c for c in self.candidates if c.is_instrument]
 
     @cached_property
     def featured(self) -> list[Candidate]:
@@ -153,7 +153,7 @@ class DiagnosticContext:
 
     def estimates(self, candidate: Candidate) -> list[Estimate]:
         """A candidate's `headline` figures. Subtracting two candidates' gives their paired difference."""
-        return [self.evaluation.estimates[candidate, measure] for measure in self.headline]
+        return [self.evaluation.estimate(candidate, measure) for measure in self.headline]
 
     def variants(
         self, candidate: Candidate, features: Mapping[str, Sequence[str]]
@@ -164,7 +164,7 @@ class DiagnosticContext:
             raise RecidiaError(f"{candidate.label} failed on {variant.model.label}: {cause}")
         metrics = tuple(measure.metric for measure in self.headline)
         variants = evolve(variants, settings=evolve(self.settings, metrics=metrics))
-        return {v.model.label: [variants.estimates[v, m] for m in self.headline] for v in variants.done}
+        return {v.model.label: [variants.estimate(v, m) for m in self.headline] for v in variants.done}
 
     # The people
 
@@ -173,11 +173,10 @@ class DiagnosticContext:
         """A code for the person of each of the dataset's rows."""
         return np.arange(len(self.data)) if self.data.persons is None else self.data.persons
 
-    @cached_property
+    @property
     def observed(self) -> Observed:
-        """The outcome of the dataset's rows. Repeated splits test a row again, and it is still one person."""
-        repeats = self.data.persons is not None or len(self.tested) < len(self.rows)
-        return evolve(self.data.observed, person=self.person if repeats else None)
+        """The outcome of the dataset's rows, with the censoring weights that judge every candidate."""
+        return self.evaluation.observed
 
     @cached_property
     def first_rows(self) -> Array:
@@ -192,7 +191,7 @@ class DiagnosticContext:
 
     def sample(self, rows: Array, horizon: float | None) -> Sample:
         """Some rows at a horizon, under their own censoring weights, for rates with intervals."""
-        return self._for(rows, ("sample", horizon), lambda: Sample(self.observed.within(rows), horizon))
+        return self._for(rows, ("sample", horizon), lambda: Sample(self.observed.take(rows), horizon))
 
     def regardless_of_outcome(self, rows: Array) -> Sample:
         """For a figure that needs no outcome, so that censored people count too."""

@@ -1,12 +1,10 @@
 """What a run prints of its result."""
 
 import numpy as np
-import pandas as pd
 
 from recidia.cli.output import say, say_table
 from recidia.evaluation.scoring import ranking_measure
-from recidia.report import views
-from recidia.report.cells import grid
+from recidia.report.content import printed_tables
 from recidia.result import Result
 
 _ALSO_SHOWN = 2
@@ -42,16 +40,7 @@ def say_verdict(result: Result) -> None:
 
 def say_tables(result: Result) -> None:
     """The tables that components want printed, and the subgroups if the study names any."""
-    for contributed in result.contributed.values():
-        if (exhibit := contributed.exhibit).printed:
-            view = views.contributed(exhibit.frame, result.evaluation.data.X)
-            _say_view(f"{exhibit.title}: {contributed.origin.source.label}", view)
-    if result.evaluation.settings.subgroups and "subgroups" in result.table_names:
-        _say_view("Observed and predicted rates", views.subgroups(result.table("subgroups")))
-
-
-def _say_view(title: str, view: pd.DataFrame) -> None:
-    table = grid(view)
-    for heading, rows in table.blocks:
-        cells = ([cell.text for cell in row] for row in rows)
-        say_table(". ".join(filter(None, (title, heading))), table.columns, cells)
+    for title, table in printed_tables(result.auditor):
+        for heading, rows in table.blocks:
+            cells = ([cell.text for cell in row] for row in rows)
+            say_table(". ".join(filter(None, (title, heading))), table.columns, cells)

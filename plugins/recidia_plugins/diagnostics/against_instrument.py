@@ -20,7 +20,8 @@ def against_instrument(context: DiagnosticContext) -> Iterator[Item]:
         "against_instrument",
         "Does any model beat the instrument?",
         frame,
-        f"Each model minus the instrument, on the same people. The judgement goes by {in_prose(metric)}, and allows for "
+        "Each model minus the instrument, on the same people. "
+        f"The judgement goes by {in_prose(metric)}, and allows for "
         "the number of models.",
         section="instrument",
         view=differences_view,

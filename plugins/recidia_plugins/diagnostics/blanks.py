@@ -53,7 +53,8 @@ def _marking_a_group(context: DiagnosticContext, gaps: dict[str, Array]) -> Iter
             ):
                 value = f"{names[level]:g}" if isinstance(names[level], float) else repr(str(names[level]))
                 text = (
-                    f"{name!r} is {state} for {'almost ' * bool(mismatches)}exactly the people whose {other!r} is {value}. "
+                    f"{name!r} is {state} for {'almost ' * bool(mismatches)}exactly the people "
+                    f"whose {other!r} is {value}. "
                     f"A model that uses {name!r} therefore uses {other!r}, and their effects cannot be told apart. "
                     "Fill in the blanks with `recode`, or leave the column out."
                 )
@@ -71,7 +72,8 @@ def _blank_in_test(context: DiagnosticContext, gaps: dict[str, Array]) -> Iterat
         ]
         if shares:
             text = (
-                f"{name!r} is blank in {percent(max(shares))} of a split's test rows, but seldom or never in its training "
+                f"{name!r} is blank in {percent(max(shares))} of a split's test rows, "
+                "but seldom or never in its training "
                 "rows. The models took those people to be average. Check whether the way it is recorded has changed."
             )
             yield Finding("caution", "blank_in_test", text)
@@ -88,7 +90,8 @@ def _unseen_levels(context: DiagnosticContext) -> Iterator[Finding]:
             if rows := int(unseen.sum()):
                 share = rows / len(context.tested)
                 text = (
-                    f"{rows:,} test row{'s' * (rows > 1)} ({percent(share)}) had a level of {name!r} that was unseen in "
+                    f"{rows:,} test row{'s' * (rows > 1)} ({percent(share)}) had a level of "
+                    f"{name!r} that was unseen in "
                     "training, so that level told the models nothing. `recode` can merge rare levels."
                 )
                 yield Finding("caution" if share > _MANY_ROWS else "note", "unseen_level", text)

@@ -32,7 +32,8 @@ def giveaway(context: DiagnosticContext) -> Iterator[Item]:
         yield Finding(
             "serious",
             "giveaway",
-            f"The result of {context.words.called(best[0].label)} is too good to be true: its AUC is {best[1]:.3f}, where "
+            f"The result of {context.words.called(best[0].label)} is too good to be true: "
+            f"its AUC is {best[1]:.3f}, where "
             f"honest predictions seldom pass 0.8. It rests on {context.words.quoted(carriers)}. If "
             f"{'any of them' if len(carriers) > 1 else 'that'} was {_ADVICE}",
         )

@@ -97,4 +97,7 @@ def _in_words(context: DiagnosticContext, gaps: pd.DataFrame) -> str:
 
     rows = gaps.sort_values("metric")[["metric", "in_group", "in_reference", "quotable"]].to_numpy()
     column, group, reference = gaps[["column", "group", "reference"]].iloc[0]
-    return f"By {context.words.column(column)}, {group!r} beside {reference!r}: {', '.join(figures(*row) for row in rows)}."
+    return (
+        f"By {context.words.column(column)}, {group!r} beside {reference!r}: "
+        f"{', '.join(figures(*row) for row in rows)}."
+    )

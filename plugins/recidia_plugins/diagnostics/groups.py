@@ -92,7 +92,10 @@ def _small_groups(context: DiagnosticContext, table: pd.DataFrame) -> Iterator[F
     for rows in each(blank.drop_duplicates(["column", "group"]), "column"):
         reason = f"the rate would tell of fewer than {least} people with a known outcome"
         reason += ", or nobody was followed to the horizon" if context.horizon else ""
-        text = f"By {column_name(rows['column'].iloc[0])}, {joined(map(repr, rows['group']))} cannot be audited: {reason}."
+        text = (
+            f"By {column_name(rows['column'].iloc[0])}, "
+            f"{joined(map(repr, rows['group']))} cannot be audited: {reason}."
+        )
         yield Finding("note", "small_group", text)
 
 

@@ -43,7 +43,8 @@ def ranking(context: DiagnosticContext) -> Iterator[Item]:
         "The ranking",
         frame,
         f"Ranked by {in_prose(metric.name)}{context.words.by(context.horizon)}, where "
-        f"{'higher' if metric.spec.higher_is_better else 'lower'} is better, on people whom the model had not seen. The "
+        f"{'higher' if metric.spec.higher_is_better else 'lower'} is better, "
+        "on people whom the model had not seen. The "
         "baseline gives everyone the same risk, and a dashed line marks that level. Two models are compared on the "
         "same people, so they can differ clearly though their intervals overlap. The judgements allow for the number "
         "of models.",

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from recidia.audit.wording import by_horizon
 from scipy.special import expit, logit
 
 import recidia as rc
+from recidia.api import Words
 from tests.framework.audit.helpers import CUT, cohort, study, texts
 from tests.helpers import dataset, experiment, people
 
@@ -112,4 +112,4 @@ def test_a_horizon_reads_well_whatever_the_column_is_called(column, words):
     data = rc.Dataset(
         people().rename(columns={"weeks": column}), rc.Outcome("arrest", time=column, horizons=[8])
     )
-    assert by_horizon(data, 8) == words
+    assert Words(data).by(8) == words

@@ -4,7 +4,7 @@ import pytest
 
 from recidia.audit.giveaway import giveaways
 from recidia.data.simulate import conviction_cohort, treatment_cohort
-from recidia.stats.risk_sets import at_horizon
+from recidia.api import at_horizon
 
 ROWS = 2000
 random = np.random.default_rng(0)

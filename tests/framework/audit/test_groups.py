@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from lifelines import KaplanMeierFitter
-from recidia.audit.performance import of_flags, of_risks
 from scipy.special import logit
 from scipy.stats import binomtest
 from sklearn import metrics
@@ -13,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 import recidia as rc
 from recidia.estimators.sample import Sample
 from recidia.observed import Observed
+from recidia_plugins.diagnostics.shared.performance import of_flags, of_risks
 from tests.framework.audit.helpers import (
     CUT,
     HORIZON,
@@ -96,9 +96,9 @@ def test_intervals_match_a_bootstrap_that_estimates_the_weights_again():
     )
 
     def audited(rows):
-        sample = Sample(observed.take(rows), HORIZON, None, 1)
+        sample = Sample(observed.take(rows), HORIZON)
         found = of_flags(sample, risk[None, rows] >= CUT) | of_risks(sample, risk[None, rows])
-        return np.vstack([sample.rate(), *found.values()])
+        return np.vstack([sample.rate(), *(values for values, _ in found.values())])
 
     draws = np.random.default_rng(0).integers(len(frame), size=(500, len(frame)))
     spread = np.std([audited(rows)[:, 0] for rows in draws], axis=0)

@@ -6,12 +6,12 @@ import sys
 import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
-from recidia.report.layouts import SECTIONS
 
 import recidia as rc
 from recidia.api import Exhibit, Finding
 from recidia.report import page as page_module
 from recidia.report import write_report
+from recidia.report.content import SECTIONS
 from tests.framework.audit.helpers import cohort, study, texts
 from tests.framework.report.helpers import DOLLARS, FORMULA, MARKUP, TITLE, Page
 
@@ -27,7 +27,7 @@ def test_a_browser_shows_every_section_with_no_error_and_no_request(report):
         tab.goto(report.as_uri())
         for heading in tab.locator(".chapter > details:not([open]) > summary").element_handles():
             heading.click()
-        for section in ("verdict", "findings", "meaning", *(section.id for section in SECTIONS)):
+        for section in ("verdict", "findings", "meaning", *(SECTIONS.keys() - {"further"})):
             assert tab.locator(f"#{section} :is(p, li, td)").first.is_visible(), section
         widths = tab.evaluate("[...document.images].map(image => image.naturalWidth)")
         assert len(widths) > 12
@@ -57,7 +57,7 @@ def test_every_figure_is_drawn_and_described(result, report):
 def test_users_text_stays_text(result, report):
     page = Page(report)
     assert not page.all("script")
-    assert len(page.all("b")) == 1  # the page's own
+    assert not page.all("b")
     curves = next(figure for figure in page.figures if "Still without the event" in figure)
     for text in (MARKUP, DOLLARS, FORMULA):
         assert f"offence: {text}" in page.text
