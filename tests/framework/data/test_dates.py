@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recidia.io.dates import read_dates
-from tests.framework.data.helpers import refused
+from tests.framework.data.helpers import cohort, refused
 
 FORMS = [
     "%Y-%m-%d", "%Y/%m/%d %H:%M", "%Y-%m-%dT%H:%M:%S.%f+01:00", "%Y%m%d", "%d/%m/%Y", "%m/%d/%Y %I:%M:%S %p",
@@ -35,3 +35,26 @@ def test_what_is_no_date():
     assert np.isnan(
         read_dates(["2021-02-29", "18-22", "May", "3 or more", "1-2 years", "May June 2020"], None, "")
     ).all()
+
+
+DATES = [f"2016-03-{day}" for day in range(13, 29)]
+
+
+@pytest.mark.parametrize(
+    "never",
+    ["9999-12-31", "12/31/9999", "31DEC2999", 99991231, 99999999, "0000-00-00", "0001-01-01", "1900-01-01",
+     "1899-12-30", "1753-01-01", "1970-01-01", "2050-01-01", "9/9/99", date(9999, 12, 31)],
+)  # fmt: skip
+def test_a_placeholder_is_refused_until_it_is_listed_as_missing(never):
+    outcome, values = {"event": "arrested", "negative": ""}, [*DATES, None, never]
+    with refused("placeholder.*`missing`"):
+        cohort(outcome, arrested=values)
+    assert cohort(outcome, options={"missing": {"arrested": [str(never)]}}, arrested=values).y.sum() == 16
+    assert cohort(outcome, options={"where": f'arrested != "{never}"'}, arrested=values).y.sum() == 16
+
+
+def test_a_round_date_among_the_others_is_real():
+    born = [f"{year}-03-15" for year in range(1950, 2000)]
+    assert (
+        not cohort(born=[*born, "1970-01-01", "1931-01-01", "2005-12-31"]).column("born").placeholders.any()
+    )
