@@ -326,8 +326,6 @@ class Dataset:
         log.count("Rows read", len(rows), self.path.name if self.path else "")
         for kind, skipped in self._source.table.codebook.skipped.items():
             log.count(f"Skipped: {kind}", skipped)
-        for kind, skipped in self._source.table.codebook.skipped.items():
-            log.count(f"Skipped: {kind}", skipped)
         for expression in conditions:
             meets = selector.select(expression, rows)
             if not meets.any():
