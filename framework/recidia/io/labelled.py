@@ -69,7 +69,10 @@ def read_labelled(file: Path, request: Request, kind: str) -> Iterator[Table]:
         check_width(len(names))
         check_length(about.number_rows or 0, file.name)
         check_size((about.number_rows or 0) * len(names) * 4, f"Unpacked, {file.name}")
-        frame, about = read(str(file), **options, **({"usecols": names} if names != header else {}))
+        # In a frame, pyreadstat leaves junk for each "." that follows a ".a" in a column of whole numbers.
+        cells, about = read(
+            str(file), output_format="dict", usecols=names if names != header else None, **options
+        )
     except (pyreadstat.ReadstatError, UnicodeError) as error:
         if not isinstance(error, UnicodeError) and "encoding" not in str(error):
             raise
@@ -85,8 +88,9 @@ def read_labelled(file: Path, request: Request, kind: str) -> Iterator[Table]:
         value_labels = {
             name: formats[used] for name, used in about.variable_to_label.items() if used in formats
         }
-    labels, missing = {}, {}
-    for name in frame:
+    columns, labels, missing = {}, {}, {}
+    for name in list(cells):
+        columns[name] = pd.Series(cells.pop(name))
         stored = about.readstat_variable_types[name]
         spans = [_span(span["lo"], span["hi"]) for span in about.missing_ranges.get(name, [])]
         labels[name_key(name)], missing[name_key(name)] = sort_labels(
@@ -95,11 +99,11 @@ def read_labelled(file: Path, request: Request, kind: str) -> Iterator[Table]:
         if stored != "string":
             shown = about.original_variable_types.get(name) or ""
             forms = (form for pattern, form in _DATE_FORMATS[kind].items() if re.fullmatch(pattern, shown))
-            frame[name] = _typed(
-                frame[name], stored == "float", next(forms, None), spans, labels[name_key(name)]
+            columns[name] = _typed(
+                columns[name], stored == "float", next(forms, None), spans, labels[name_key(name)]
             )
     yield Table(
-        frame,
+        pd.DataFrame(columns, copy=False),
         Codebook(
             decimal=request.options.decimal or ".",
             value_labels=labels,

@@ -19,7 +19,7 @@ FOOTER = "totals and footnotes"
 _FOOTER_ROWS = 30
 _JUDGED_COLUMNS = 40
 _TOTAL = re.compile(r"((grand|sub|overall)[ -]?)?totals?( ?[:(].*)?|(gesamt|summe|totaal|totale|totaux):?")
-_SUMMARY = re.compile(r"(.* )?(totals?|sum|mean|average|avg|median|count|overall|all|n)\b.*")
+_SUMMARY = re.compile(r"\b(totals?|sums?|means?|averages?|avg|medians?|count|overall|all|n)\b")
 _NOTE = re.compile(r"(data )?(sources?|(foot)?notes?|n\.?b\.?) ?:.*|[*†©#]+ ?[^\W\d]+ .*|\(\d+ rows?\b.*")
 _NUMBER = re.compile(r"[-+−(]?[$€£]? ?[\d.,' ]*\d(e[-+]?\d+)? ?[%€)]?")
 
@@ -49,36 +49,19 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
 
 def find_end(frame: pd.DataFrame, decimal: str | None) -> int:
     """The number of rows above the totals and footnotes."""
-    tail = frame.iloc[-HEAD_ROWS:, :_JUDGED_COLUMNS].astype(object)
-    rows = [
-        [cell_text(cell).strip().casefold() for cell in row] for row in tail.where(tail.notna(), "").values
-    ]
-    kinds = [[_kind(cell) for cell in row] for row in rows]
+    frame = frame.iloc[:, :_JUDGED_COLUMNS]
+    tail = frame.iloc[-HEAD_ROWS:].to_numpy(object, na_value="")
+    rows = [[cell_text(cell).strip().casefold() for cell in row] for row in tail]
     above, end = len(frame) - len(rows), len(frame)
     # A row is judged by those that are surely records, or in a short table by its upper half.
     sure = max(len(rows) - _FOOTER_ROWS, (len(rows) + 1) // 2)
-    usual = [set(column) for column in zip(*kinds[:sure], strict=True)]
-    for at in reversed(range(1, len(rows))):
-        if not any(kinds[at]):
+    usual = [set(map(_kind, set(column))) for column in zip(*rows[:sure], strict=True)]
+    for at in reversed(range(max(1, len(rows) - _FOOTER_ROWS), len(rows))):
+        if not any(map(_kind, rows[at])):
             continue
-        column, text = next((column, cell) for column, cell in enumerate(rows[at]) if kinds[at][column])
-        is_new = all(row[column] != text for row in rows[:at])
-        is_odd = kinds[at][column] not in {"number", *usual[column]} and any(usual[column])
-        has_gap = any(not kind and "" not in seen for kind, seen in zip(kinds[at], usual, strict=True))
-        fitting = sum(bool(kind) and kind in seen for kind, seen in zip(kinds[at], usual, strict=True))
-        is_full = 2 * fitting >= len(usual) + (kinds[at][column] in ("prose", *usual[column]))
-        if is_new and (
-            _TOTAL.fullmatch(text)
-            or (_NOTE.fullmatch(text) and (is_odd or not is_full))
-            or (
-                _SUMMARY.fullmatch(text)
-                and (is_odd or (has_gap and " " not in text and len(text) > 1 and sure > 20))
-            )
-            or (is_odd and not is_full and (len(usual) > 1 or kinds[at][column] == "prose"))
-            or _sums_the_rest(frame.iloc[: above + at + 1, :_JUDGED_COLUMNS], decimal)
-        ):
+        if _is_footer(rows[at], rows[:at], usual) or _sums_the_rest(frame.iloc[: above + at + 1], decimal):
             end = above + at
-        elif is_full or at < len(rows) - _FOOTER_ROWS:
+        elif 2 * _fitting(rows[at], usual) >= len(usual):
             break
     return end
 
@@ -133,6 +116,27 @@ def _other_rows(text: Callable[[int], pa.Array], header: Sequence[str]) -> dict[
         "repeated headers": rows[names > 0],
         FOOTER: np.array(subtotals, int),
     }
+
+
+def _is_footer(row: Sequence[str], above: Sequence[Sequence[str]], usual: Sequence[set[str]]) -> bool:
+    """Whether a row's first cell labels a total or begins a note. `usual` are the kinds of cell in each column."""
+    column, text = next((column, cell) for column, cell in enumerate(row) if _kind(cell))
+    if any(other[column] == text for other in above):
+        return False
+    is_odd = _kind(text) not in {"number", *usual[column]} and any(usual[column])
+    fitting = _fitting(row, usual)
+    is_sparse = fitting < 2 or 2 * fitting < len(usual)
+    has_gap = any(not _kind(cell) and "" not in kinds for cell, kinds in zip(row, usual, strict=True))
+    return bool(
+        _TOTAL.fullmatch(text)
+        or (_NOTE.fullmatch(text) and (is_odd or is_sparse))
+        or (_SUMMARY.search(text) and is_odd and (has_gap or len(above) > 20))
+        or (is_odd and is_sparse and (_kind(text) == "prose" or (len(usual) > 1 and not fitting)))
+    )
+
+
+def _fitting(row: Sequence[str], usual: Sequence[set[str]]) -> int:
+    return sum(kind != "" and kind in kinds for kind, kinds in zip(map(_kind, row), usual, strict=True))
 
 
 def _kind(cell: str) -> str:

@@ -38,9 +38,7 @@ def read_r(file: Path, request: Request) -> Iterator[Table]:
         "data.frame": table,
         "Date": lambda days, _: _seconds(days, 86_400).astype("datetime64[s]"),
         "POSIXct": _local_times,
-        "difftime": lambda amounts, about: _seconds(amounts, _SECONDS[about["units"][0]]).astype(
-            "timedelta64[s]"
-        ),
+        "difftime": lambda amounts, about: _seconds(amounts, _SECONDS[about["units"][0]]) / _SECONDS["days"],
         "integer64": lambda bits, _: pd.arrays.IntegerArray(*_whole_numbers(bits)),
         "haven_labelled": _Labelled,
     }

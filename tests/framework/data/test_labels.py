@@ -156,8 +156,8 @@ def test_declared_missing_codes_are_saved(tmp_path):
 DAY = (date(2016, 7, 1) - date(1960, 1, 1)).days
 SECOND = (date(2016, 7, 1) - date(1582, 10, 14)).days * 86_400
 DATE_FORMATS = {
-    "dta": {"%td": DAY, "%tdnn/dd/CCYY": DAY, "%-tdDD_Mon": DAY, "%dM_d,_CY": DAY, "%tcDDmonCCYY_HH:MM": DAY * 864e5 + 5,
-            "%tm": 678, "%tq": 226, "%th": 113, "%tw": 56 * 52 + 26},
+    "dta": {"%td": DAY, "%tdnn/dd/CCYY": DAY, "%-tdDD_Mon": DAY, "%dM_d,_CY": DAY,
+            "%tcDDmonCCYY_HH:MM": DAY * 864e5 + 5, "%tm": 678, "%tq": 226, "%th": 113, "%tw": 56 * 52 + 26},
     "sav": dict.fromkeys(["ADATE10", "EDATE8", "SDATE10", "JDATE7", "MOYR8", "QYR8", "WKYR10", "DATETIME23.2"], SECOND),
     "xport": {"DATE9.": DAY, "MMDDYYS10.": DAY, "WORDDATE18.": DAY, "E8601DA10.": DAY, "MONYY7.": DAY,
               "DATETIME22.3": DAY * 86_400, "DTDATE9.": DAY * 86_400, "E8601DT19.": DAY * 86_400},

@@ -96,7 +96,8 @@ def test_a_record_table_is_read_narrowly_may_be_empty_and_has_a_limit(ending, tm
         WRITERS[ending](frame[:rows], path := tmp_path / f"{rows}.{ending}")
         return read_table(path, ["id", "day", "fine"], FileOptions(), only=True)
 
-    assert (table := read(2)).names == ["id", "day", "Fine"]
+    table = read(2)
+    assert table.names == ["id", "day", "Fine"]
     with refused("Did you mean 'unused'"):
         table.require("unusd")
     assert (
