@@ -187,6 +187,7 @@ class Experiment:
             min_group=int(self.min_group),
             seed=int(self.seed),
             title=self.title,
+            time_unit=self.data.outcome.unit or self.validation.time_unit,
             diagnostics=tuple(self._choices("diagnostic", self.diagnostics, registry)),
             select=self.select,
             risk_levels=checked_risk_levels(self.risk_levels),

@@ -26,6 +26,7 @@ from recidia.estimators.options import choice_option, number_option, whole_optio
 from recidia.estimators.predictor import Predicted, Predictor, encoder_output, model_input, raw_columns
 from recidia.estimators.risk_levels import RiskLevels
 from recidia.estimators.sample import Influence, Sample
+from recidia.estimators.scikit import ClassifierMixin
 from recidia.estimators.timed import Timed
 from recidia.exhibits import Exhibit, Finding, ReportContext
 from recidia.levels import MISSING, UNKNOWN, level_codes, level_key
@@ -65,6 +66,7 @@ __all__ = [
     "AtHorizons",
     "Bands",
     "Classifier",
+    "ClassifierMixin",
     "Columns",
     "Component",
     "Design",

@@ -1,23 +1,34 @@
 """Turns any columns into a complete matrix of floats, without looking at the outcome."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from typing import Self, TypedDict
 
 import numpy as np
 import pandas as pd
 
-from recidia.arrays import Array
+from recidia.arrays import Array, Columns, Level
 from recidia.errors import RecidiaError, listed, suggest
 from recidia.estimators.encoder import Encoder, origins
 from recidia.estimators.inputs import as_numbers, check_paired
 from recidia.levels import MISSING, UNKNOWN, distinct_levels, level_codes, levels_present
+from recidia.observed import Y
 
 MIN_MISSING_FOR_FLAG = 5
 MAX_CELLS = 400_000_000
 _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 
 
-def column_kind(values: pd.Series, scale: Iterable[Any] | None = None) -> tuple[str, list[Any]]:
+class Plan(TypedDict):
+    """How one column becomes `width` terms: its value or an indicator for each level `shown`, and a `flag` for gaps."""
+
+    kind: str
+    levels: list[Level]
+    shown: list[int] | None
+    flag: bool
+    width: int
+
+
+def column_kind(values: pd.Series, scale: Iterable[Level] | None = None) -> tuple[str, list[Level]]:
     """`numeric`, `ordinal` or `nominal`, with the levels. A given `scale` makes a column ordinal."""
     if scale is not None:
         if isinstance(scale, str | set) or not isinstance(scale, Iterable):
@@ -33,7 +44,7 @@ def column_kind(values: pd.Series, scale: Iterable[Any] | None = None) -> tuple[
     return "nominal", levels_present(values)
 
 
-def scale_codes(values: pd.Series, scale: list[Any]) -> Array:
+def scale_codes(values: pd.Series, scale: list[Level]) -> Array:
     """Positions on an ordinal scale, with `MISSING` for blanks. Values off the scale are refused."""
     codes = level_codes(values, scale)
     if len(codes) and codes.min() == UNKNOWN:
@@ -60,9 +71,11 @@ class Design(Encoder):
         Leave out each column's first level, as a regression needs.
     """
 
+    references_: list[str]
+
     def __init__(
         self,
-        levels: Mapping[str, Iterable[Any]] | None = None,
+        levels: Mapping[str, Iterable[Level]] | None = None,
         expand_ordinal: bool = False,
         drop_reference: bool = False,
     ) -> None:
@@ -70,17 +83,17 @@ class Design(Encoder):
         self.expand_ordinal = expand_ordinal
         self.drop_reference = drop_reference
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Columns, y: "Y | None" = None) -> Self:
         self.fit_transform(X, y)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> pd.DataFrame:
+    def fit_transform(self, X: Columns, y: "Y | None" = None) -> pd.DataFrame:
         frame = self.remember_columns(X)
         if y is not None:
             check_paired(X if isinstance(X, pd.DataFrame) else frame, y)
         return self.encoded_frame(self.fit_matrix(frame), frame.index)
 
-    def transform(self, X: Any) -> pd.DataFrame:
+    def transform(self, X: Columns) -> pd.DataFrame:
         frame = self.known_columns(X)
         return self.encoded_frame(self.matrix(frame), frame.index)
 
@@ -94,19 +107,22 @@ class Design(Encoder):
             raise RecidiaError(f"`levels` names {name!r}, which is no column. {suggest(name, self.columns_)}")
         sources, inherited = origins(frame)
         complete = None if scales else _complete_numbers(frame)
-        self.plans_: list[dict[str, Any]] = []
+        self.plans_: list[Plan] = []
         self.terms_, self.sources_, self.references_ = [], [], list(inherited)
         for name, source in zip(self.columns_, sources, strict=True):
-            plan = _NUMERIC.copy() if complete is not None else self._plan(frame[name], scales.get(name))
+            plan, reference = (
+                (_numeric(), None) if complete is not None else self._plan(frame[name], scales.get(name))
+            )
             terms = (
                 [name] if plan["shown"] is None else [f"{name}={plan['levels'][i]}" for i in plan["shown"]]
             )
-            if (reference := plan.pop("reference", None)) is not None:
+            if reference is not None:
                 self.references_.append(f"{name}={reference}")
             if self.drop_reference and (name in inherited or len(terms) > 1):
                 terms, plan["shown"] = terms[1:], (plan["shown"] or [])[1:]
             terms += [f"{name}=missing"] * plan["flag"]
-            self.plans_.append(plan | {"width": len(terms)})
+            plan["width"] = len(terms)
+            self.plans_.append(plan)
             self.terms_ += terms
             self.sources_ += [source] * len(terms)
         self.terms_ = _unique(self.terms_, reserved)
@@ -123,10 +139,11 @@ class Design(Encoder):
                 return self._kept(complete)
         return self._filled(self._with_gaps(frame))
 
-    def _plan(self, values: pd.Series, scale: Iterable[Any] | None) -> dict[str, Any]:
+    def _plan(self, values: pd.Series, scale: Iterable[Level] | None) -> tuple[Plan, Level | None]:
+        """With the reference level, for a column that becomes indicators."""
         kind, levels = column_kind(values, scale)
         if kind == "numeric":
-            return _NUMERIC | {"flag": bool(np.isnan(as_numbers(values)).sum() >= MIN_MISSING_FOR_FLAG)}
+            return _numeric(bool(np.isnan(as_numbers(values)).sum() >= MIN_MISSING_FOR_FLAG)), None
         codes = scale_codes(values, levels)
         shown = reference = None
         if kind == "nominal" or self.expand_ordinal:
@@ -134,7 +151,7 @@ class Design(Encoder):
             shown = seen[1:] if len(seen) <= 2 else seen
             reference = levels[seen[0]] if seen else None
         flag = bool((codes == MISSING).sum() >= MIN_MISSING_FOR_FLAG)
-        return {"kind": kind, "levels": levels, "shown": shown, "flag": flag, "reference": reference}
+        return Plan(kind=kind, levels=levels, shown=shown, flag=flag, width=0), reference
 
     def _check_size(self, rows: int) -> None:
         if rows * len(self.terms_) > MAX_CELLS:
@@ -176,7 +193,8 @@ class Design(Encoder):
         return matrix
 
 
-_NUMERIC: dict[str, Any] = {"kind": "numeric", "levels": [], "shown": None, "flag": False}
+def _numeric(flag: bool = False) -> Plan:
+    return Plan(kind="numeric", levels=[], shown=None, flag=flag, width=0)
 
 
 def _complete_numbers(frame: pd.DataFrame) -> Array | None:

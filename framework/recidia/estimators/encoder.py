@@ -1,20 +1,21 @@
 """The base of encoders, and how an encoded frame remembers the user's columns."""
 
 import json
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
 
-from recidia.arrays import Array
+from recidia.arrays import Array, Columns
 from recidia.estimators.component import Component
+from recidia.estimators.scikit import TransformerMixin
 
 # Held as JSON text, since pandas deep-copies `attrs` at every step.
 _ORIGINS = "recidia.origins"
 
 
-class Encoder(TransformerMixin, Component):  # type: ignore[misc]
+class Encoder(TransformerMixin, Component):
     """`fit` sets `terms_`, the encoded columns, and `sources_`, the user's column behind each.
 
     `references_` may name indicator columns that a regression should leave out. `transform` returns
@@ -23,17 +24,22 @@ class Encoder(TransformerMixin, Component):  # type: ignore[misc]
 
     terms_: list[str]
     sources_: list[str]
+    references_: Sequence[str] = ()
+
+    def transform(self, X: Columns) -> pd.DataFrame:
+        """The rows of `X` as complete numbers."""
+        raise NotImplementedError
 
     def encoded_frame(self, matrix: Array, index: pd.Index) -> pd.DataFrame:
         frame = pd.DataFrame(matrix, index=index, columns=self.terms_, copy=False)
-        set_origins(frame, self.sources_, getattr(self, "references_", []))
+        set_origins(frame, self.sources_, list(self.references_))
         return frame
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def get_feature_names_out(self, input_features: object = None) -> Array:
         self.require_fitted()
         return np.array(self.terms_, dtype=object)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = []  # the output is a frame, whatever the input
         return tags

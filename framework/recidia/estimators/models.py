@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
@@ -18,6 +17,7 @@ from recidia.estimators.design import Design
 from recidia.estimators.fitting import takes_observed
 from recidia.estimators.inputs import check_paired, paired_outcome
 from recidia.estimators.metric import metric
+from recidia.estimators.scikit import ClassifierMixin
 from recidia.estimators.timed import Timed
 from recidia.levels import level_key
 from recidia.observed import Observed, Y, is_survival
@@ -77,7 +77,7 @@ class Model(Component):
         return self.design_.matrix(frame)
 
 
-class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
+class Classifier(ClassifierMixin, Model):
     """A yes/no model. Write `learn` and `risk`.
 
     Examples

@@ -46,7 +46,7 @@ def censoring_findings(data: Dataset, tested: Observed, settings: Settings) -> l
         f"How long people were followed depends on {names}. Observed rates and test figures therefore weigh people "
         "within strata that were followed alike (inverse probability of censoring weights)."
     )
-    horizon, unit = settings.horizons[-1], f" {data.outcome.unit}" if data.outcome.unit else ""
+    horizon, unit = settings.horizons[-1], f" {settings.time_unit}" if settings.time_unit else ""
     if not (set_aside := tested.set_aside(horizon)).any():
         return [Finding("note", "dependent_censoring", text)]
     people = int(set_aside.sum() if tested.person is None else len(np.unique(tested.person[set_aside])))

@@ -93,6 +93,7 @@ class Settings:
     min_group: int
     seed: int
     title: str
+    time_unit: str | None
     diagnostics: tuple[Choice, ...]
     select: str
     risk_levels: int | dict[str, float] | None

@@ -5,12 +5,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
 import recidia as rc
 from recidia.api import (
     Array,
+    ClassifierMixin,
     Columns,
     Observed,
     Timed,
@@ -23,7 +23,7 @@ from recidia.api import (
 )
 
 
-class EitherOutcome(ClassifierMixin, Timed):  # type: ignore[misc]
+class EitherOutcome(ClassifierMixin, Timed):
     """A classifier or a survival model, whichever `y` calls for. Write `learn`, `risks` and `risk_score`."""
 
     def learn(self, frame: pd.DataFrame, observed: Observed) -> None:
