@@ -1,18 +1,20 @@
 """Reads a study file onto the classes that Python users build themselves."""
 
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any, get_args
 
 import attrs
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 from cattrs import Converter
 from cattrs.gen import make_dict_structure_fn, override
 
+from recidia.cohort.converters import naming_keys, optional_name
 from recidia.cohort.dataset import Dataset
-from recidia.cohort.settings import Features, Options, Outcome, optional_name, setting
+from recidia.cohort.records.settings import Definitions
+from recidia.cohort.settings import Features, Options, Outcome
 from recidia.errors import RecidiaError, suggest
 from recidia.evaluation.splits import Validation
 from recidia.experiment import Experiment
@@ -27,11 +29,11 @@ _WORDS = {
 }
 
 
-@frozen(kw_only=True)
+@frozen(kw_only=True, field_transformer=naming_keys)
 class DataFile(Options):
     """The `[data]` table: a file, and `Dataset`'s keywords."""
 
-    path: Any = setting(optional_name)
+    path: str | None = field(converter=optional_name)
 
 
 _TABLES = {"data": DataFile, "outcome": Outcome, "features": Features, "validation": Validation}
@@ -47,29 +49,56 @@ class Study:
     data: DataFile
     outcome: Outcome
     features: Features
+    definitions: Definitions
     _plan: Experiment  # all but its data
 
     @classmethod
-    def read(cls, path: str | PathLike[str], data: str | PathLike[str] | None = None) -> "Study":
-        """Read a study file. `data` replaces the data file that it names."""
+    def read(
+        cls,
+        path: str | PathLike[str],
+        data: str | PathLike[str] | None = None,
+        records: Mapping[str, str | PathLike[str]] | None = None,
+    ) -> "Study":
+        """Read a study file. `data` and `records` replace the files that it names."""
         file = Path(path).expanduser()
         content = _read_toml(file)
         tables = {name: content.pop(name, {}) for name in ("data", "outcome", "features")}
         if data is not None and isinstance(tables["data"], dict):
             tables["data"]["path"] = str(Path(data).expanduser().absolute())
         try:
+            definitions = Definitions(content.pop("records", None), content.pop("derived", None))
             plan = _converter.structure(content | {"data": None}, Experiment)
             source = _converter.structure(tables["data"], DataFile)
             outcome = _converter.structure(tables["outcome"], Outcome)
             features = _converter.structure(tables["features"], Features)
         except RecidiaError as error:
             raise RecidiaError(f"In {file.name}: {error}") from error
-        located = evolve(source, path=str(file.absolute().parent / Path(source.path).expanduser()))
-        return cls(located, outcome, features, plan)
+        folder = file.absolute().parent
+        beside = {
+            name: evolve(each, path=folder / Path(each.path).expanduser())
+            if isinstance(each.path, str)
+            else each
+            for name, each in definitions.tables.items()
+        }
+        located = evolve(source, path=str(folder / Path(str(source.path)).expanduser()))
+        return cls(located, outcome, features, evolve(definitions, tables=beside).from_files(records), plan)
+
+    @property
+    def inputs(self) -> list[Path]:
+        """Every data file that the study reads."""
+        paths = (self.data.path, *(each.path for each in self.definitions.tables.values()))
+        return [Path(path) for path in paths if isinstance(path, str | PathLike)]
 
     def dataset(self) -> Dataset:
         options = attrs.asdict(self.data, recurse=False)
-        return Dataset(options.pop("path"), self.outcome, self.features, **options)
+        return Dataset(
+            options.pop("path"),
+            self.outcome,
+            self.features,
+            records=self.definitions.tables,
+            derived=self.definitions.derived,
+            **options,
+        )
 
     def experiment(self) -> Experiment:
         return evolve(self._plan, data=self.dataset())
@@ -104,7 +133,7 @@ def _check_keys(table: Any, cls: type) -> None:
     for key in (key for key in table if key not in known):
         if homes := [home for other, home in _PLACES.items() if key in attrs.fields_dict(other)]:
             raise RecidiaError(f"`{key}` belongs {homes[0]}.")
-        choices = [*known, *(_TABLES if cls is Experiment else ())]
+        choices = [*known, *((*_TABLES, "records", "derived") if cls is Experiment else ())]
         raise RecidiaError(f"There is no key {key!r} {place}. {suggest(key, choices)}")
     for key, attribute in known.items():
         if attribute.default is attrs.NOTHING and key not in table:
@@ -129,9 +158,16 @@ def _as_written(key: str) -> Callable[[Any, Any], Any]:
     return check
 
 
+def _as_given(value: object, _: object) -> object:
+    """For a key whose own converter checks it."""
+    return value
+
+
 def _table_hook(cls: type) -> Callable[[Any, type], Any]:
     plain: dict[str, Any] = {
-        attribute.name: override(struct_hook=_as_written(attribute.name))
+        attribute.name: override(
+            struct_hook=_as_given if attribute.converter else _as_written(attribute.name)
+        )
         for attribute in attrs.fields(cls)
         if attribute.type not in _PLACES
     }

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from recidia.cohort.conditions import columns_named, parse
+from recidia.cohort.records.settings import named_in
 from recidia.cohort.schema import Schema
 from recidia.cohort.settings import elapsed_feature
 from recidia.errors import RecidiaError, listed
@@ -12,7 +12,7 @@ from recidia.levels import level_key
 def named_columns(schema: Schema) -> Iterator[tuple[str, str]]:
     """Each column that the cohort needs, and the setting that names it. `follow_up` may be a date."""
     outcome, options = schema.outcome, schema.options
-    elapsed = elapsed_feature(outcome, schema.features)
+    elapsed, derived = elapsed_feature(outcome, schema.features), schema.definitions.derived
     settings: dict[str, Iterable[str | None]] = {
         "event": outcome.flags,
         "time": [outcome.time],
@@ -23,15 +23,18 @@ def named_columns(schema: Schema) -> Iterator[tuple[str, str]]:
         "count": [options.count or None],
         "features": [name for name in schema.features.names if name != elapsed],
         "groups": options.group_columns,
+        "where": named_in(options.where),
+        "derived": schema.definitions.dates_in_data(derived),
     }
-    yield from ((name, setting) for setting, names in settings.items() for name in names if name is not None)
-    yield from ((name, "where") for text in options.where for name in columns_named(parse(text)))
+    for setting, names in settings.items():
+        yield from ((name, setting) for name in names if name is not None and name not in derived)
 
 
 def check_settings(schema: Schema) -> None:
     """Refuse settings that contradict each other."""
     outcome, features, options = schema.outcome, schema.features, schema.options
     own = set(outcome.columns)
+    _check_records(schema)
     if outcome.entry in features.names:
         raise RecidiaError(
             f"{outcome.entry!r} is the `entry`. Remove it from the features: where it varies, the time elapsed "
@@ -71,4 +74,43 @@ def check_settings(schema: Schema) -> None:
             raise RecidiaError(
                 f"{listed(both)} is both a level of {name!r} and a `missing` code. Take it off the scale, "
                 "or give `missing` by column, as in { Other = [9] }."
+            )
+
+
+def _check_records(schema: Schema) -> None:
+    outcome, definitions = schema.outcome, schema.definitions
+    derived, tables = definitions.derived, definitions.tables
+    for name in outcome.tables:
+        definitions.require(name, "outcome")
+    if outcome.start and not outcome.is_survival and not derived:
+        raise RecidiaError("`start` needs `time`, the column that says when. Add it, or remove `start`.")
+    if tables and schema.id is None:
+        raise RecidiaError("`records` need `id` under [data], to say whose they are.")
+    if outcome.start is None and any(each.table for each in derived.values()):
+        raise RecidiaError(
+            "Columns are derived from the records up to each row's start, so that none sees the future. "
+            "Name the column with that date as `start` under [outcome]."
+        )
+    if outcome.custody and tables[outcome.custody].end is None:
+        raise RecidiaError(f"`custody` needs spells, so the records {outcome.custody!r} need `end`.")
+    for name in derived.keys() & {schema.id, *outcome.columns}:
+        raise RecidiaError(f"{name!r} is the id or part of the outcome, so it cannot be derived. Rename it.")
+    for name in set(definitions.dates_in_data(derived)) & {*outcome.columns} - {outcome.start}:
+        raise RecidiaError(
+            f"{name!r} is part of the outcome, so a column derived from it would give that away."
+        )
+    for name in (name for name in schema.features.names if name in derived):
+        if derived[name].first or derived[name].last:
+            raise RecidiaError(
+                f"{name!r} is a date, which cannot be a feature. Derive the time since then, as in "
+                f'{{ days = ["{name}", "{outcome.start}"] }}.'
+            )
+    for table, conditions in (
+        *outcome.ending_records,
+        *((each.table, each.where) for each in derived.values()),
+    ):
+        if table and (tables[table].id or schema.id) in named_in(conditions):
+            raise RecidiaError(
+                f"A condition on {table!r} names the id, and would be saved with the model. "
+                "Leave people out with `where` under [data]."
             )

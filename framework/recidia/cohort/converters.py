@@ -32,6 +32,11 @@ class SharedScale(TypedDict):
     levels: tuple[Level, ...]
 
 
+class Competitor(TypedDict):
+    records: str
+    where: tuple[str, ...]
+
+
 def _keyed(key: str, convert: Callable[[Any], T], value: object) -> T:
     try:
         return convert(value)
@@ -42,7 +47,7 @@ def _keyed(key: str, convert: Callable[[Any], T], value: object) -> T:
 def naming_keys(_: type, attributes: list[Any]) -> list[Any]:
     """An attrs `field_transformer`."""
     return [
-        each.evolve(converter=partial(_keyed, each.name, each.converter), hash=False, type=Any)
+        each.evolve(converter=partial(_keyed, each.name, each.converter), hash=False)
         if each.converter
         else each
         for each in attributes
@@ -136,11 +141,36 @@ def moment(value: float | str | date | None) -> float | str | None:
     return None if value is None else _level(value)
 
 
-def event_of(value: str | Iterable[str]) -> str | tuple[str, ...]:
+def event_of(value: Names) -> str | tuple[str, ...] | None:
+    if value is None:
+        return None
     names = names_of(value)
     if not names or len(set(names)) < len(names):
         raise RecidiaError("must name the outcome's column, or a different column for each period.")
     return names if len(names) > 1 else names[0]
+
+
+def competing_of(
+    value: Levels | Mapping[str, Names] | Iterable[Mapping[str, Names]],
+) -> tuple[Level | Competitor, ...]:
+    return tuple(_competitor(item) if isinstance(item, Mapping) else _level(item) for item in _items(value))
+
+
+def _competitor(entry: Mapping[str, Names]) -> Competitor:
+    for name in sorted(entry.keys() - {"records", "where"}):
+        raise RecidiaError(f"has no key {name!r}. {suggest(name, ['records', 'where'])}")
+    if "records" not in entry:
+        raise RecidiaError('must name a table of records, as in { records = "deaths" }.')
+    return Competitor(records=_name(entry["records"]), where=names_of(entry.get("where")))
+
+
+def optional_days(value: float | None) -> int | None:
+    if value is None:
+        return None
+    days = _level(value)
+    if isinstance(days, bool) or not isinstance(days, int) or not 0 <= days < 100_000:
+        raise RecidiaError(f"must be a whole number of days, not {value!r}.")
+    return days
 
 
 def horizons_of(value: Times) -> tuple[float, ...]:

@@ -15,13 +15,15 @@ from attrs import asdict, evolve
 
 from recidia.arrays import Array, Level
 from recidia.cohort.checks import check_settings
-from recidia.cohort.conditions import columns_named, parse
 from recidia.cohort.converters import Groups, Missing, Names, Recode
 from recidia.cohort.followed import Outcomes
 from recidia.cohort.groups import group_labels, reference_first
 from recidia.cohort.layouts import check_layout
 from recidia.cohort.outcomes import check_classes, read_outcomes, settle_horizons
 from recidia.cohort.persons import person_codes
+from recidia.cohort.records.building import derived_again, in_words, join_records, placed_rows
+from recidia.cohort.records.outcome import outcomes_from
+from recidia.cohort.records.settings import Definitions, Derived, Records, Rows, named_in
 from recidia.cohort.review import review
 from recidia.cohort.schema import Schema
 from recidia.cohort.selection import Selector
@@ -63,6 +65,9 @@ class Dataset:
         The table to read from a database or an `.rda` file.
     labels
         By column, the name that readers see. These add to the file's own variable labels.
+    records, derived
+        By name, tables of dated `Records`, and columns to derive from them as of each row's start, such as
+        `{"priors": {"count": "charges"}}`. Derived columns can be used wherever the data's own can.
 
     Attributes
     ----------
@@ -84,6 +89,8 @@ class Dataset:
         By name, each row's group. The reference group is the first category.
     cohort, findings
         How the cohort came about, and what a reader should know about it.
+    definitions
+        With `records`, each derived column and the outcome in plain words.
 
     Examples
     --------
@@ -123,6 +130,8 @@ class Dataset:
         count: str | Literal[False] | None = None,
         table: str | None = None,
         labels: Mapping[str, str] | None = None,
+        records: Mapping[str, Records] | None = None,
+        derived: Mapping[str, Derived | Mapping[str, object]] | None = None,
     ) -> None:
         if not isinstance(outcome, Outcome) or not isinstance(features, Features | None):
             raise RecidiaError(
@@ -133,16 +142,20 @@ class Dataset:
             encoding=encoding, sheet=sheet, decimal=decimal, day_first=day_first, simulated=simulated,
             weight=weight, count=count, table=table, labels=labels,
         )  # fmt: skip
-        self._build(source, Schema(outcome, features or Features(), options), first_use=True)
+        located = Definitions(records, derived)
+        schema = Schema(outcome, features or Features(), options, definitions=located.without_files())
+        self._build(source, schema, located, first_use=True)
 
     @classmethod
-    def from_schema(cls, schema: Schema, source: pd.DataFrame | str | PathLike[str]) -> "Dataset":
+    def from_schema(
+        cls, schema: Schema, source: Rows, records: Mapping[str, Rows | Records] | None = None
+    ) -> "Dataset":
         """A later cohort, with the levels and labels of an earlier one."""
         dataset = cls.__new__(cls)
-        dataset._build(source, schema, first_use=False)
+        dataset._build(source, schema, schema.definitions.from_files(records), first_use=False)
         return dataset
 
-    def _build(self, given: pd.DataFrame | str | PathLike[str], schema: Schema, first_use: bool) -> None:
+    def _build(self, given: Rows, schema: Schema, located: Definitions, first_use: bool) -> None:
         check_settings(schema)
         options, log = schema.options, Log()
         self.outcome, self.features, self.simulated = schema.outcome, schema.features, options.simulated
@@ -154,7 +167,21 @@ class Dataset:
             ids = source.table.raw(options.id) if self.path is None else source.table.text(options.id)
             self._ids = ids.rename(options.id)
 
-        outcomes = read_outcomes(source, self._rows_meeting(options.where, log), log)
+        log.count("Rows read", len(source.table), self.path.name if self.path else "")
+        for kind, skipped in source.table.codebook.skipped.items():
+            log.count(f"Skipped: {kind}", skipped)
+        records = join_records(source, located, self.path, log)
+        self._source = source = records.source
+        self.record_files = {
+            name: Path(each.path)
+            for name, each in located.tables.items()
+            if isinstance(each.path, str | PathLike)
+        }
+        rows = placed_rows(records, self._rows_meeting(options.where, log), log)
+        outcomes = (
+            outcomes_from(records, rows, log) if self.outcome.records else read_outcomes(source, rows, log)
+        )
+        self.definitions, self._clock = in_words(records), records.clock
         if self._ids is not None:
             outcomes = outcomes.of_people(person_codes(self._ids.iloc[outcomes.rows]))
         if first_use:
@@ -164,14 +191,15 @@ class Dataset:
         if self.outcome.has_landmarks:
             joined = Slices.of(source, outcomes, log)
             outcomes, self.has_gaps = joined.at_landmarks(source, log), joined.has_gaps
+            outcomes = derived_again(records, outcomes)
             if self.outcome.entry or self.outcome.intervals:
-                slices = repeated(source, joined.outcomes)
+                slices = repeated(source, derived_again(records, joined.outcomes))
         outcomes = repeated(source, outcomes)
         check_classes(outcomes.observed, self.outcome)
 
         if first_use:
             self.features = _with_elapsed(schema.features, outcomes.landmark)
-            self._learn_levels(outcomes.rows, outcomes.rows if slices is None else slices.rows)
+            self._learn_levels(outcomes, slices or outcomes)
         self._log = log
         self._settle(outcomes, slices)
 
@@ -196,9 +224,6 @@ class Dataset:
         self.ids = None if self._ids is None else self._ids.iloc[outcomes.rows].reset_index(drop=True)
         self.elapsed = elapsed_feature(self.outcome, self.features)
         self.feature_sets = {name: list(columns) for name, columns in self.features.sets.items()}
-        self._computed: dict[str, Column] = {}  # for these very rows, in place of the data's columns
-        if outcomes.landmark is not None:
-            self._computed[ELAPSED] = Table.of(pd.DataFrame({ELAPSED: outcomes.landmark})).column(ELAPSED)
         self.X = self._typed(self.features.names)
         self.group_labels = {
             " × ".join(names): group_labels(
@@ -235,6 +260,8 @@ class Dataset:
 
     def time_at_risk(self, span: Array) -> Array:
         """For each row, how much of a stretch of calendar time from its landmark counts on the clock of `time`."""
+        if self._clock is not None and self.start_days is not None:
+            return self._clock.at_liberty(self.source_rows, self.start_days, span)
         if self.slices is None or not self.has_gaps:
             return span
         return np.where(np.isinf(span), span, time_at_risk(self.slices._outcomes, self._outcomes, span))
@@ -245,12 +272,16 @@ class Dataset:
         first = self._outcomes.first
         if first is None or np.array_equal(first, self.source_rows):
             return None
-        return self._view(evolve(self._outcomes, rows=first), self.features)
+        return self._view(evolve(self._outcomes, rows=first, derived=None), self.features)
 
     @property
     def labels(self) -> dict[str, str]:
         """By column, the name that readers see, where the study or the file gives one."""
-        return dict(self._source.schema.options.labels)
+        table = self._source.table
+        of_file = {
+            name: table.variable_label(name) for name in (*self._source.spellings.values(), *table.names)
+        }
+        return {name: label for name, label in of_file.items() if label} | self._source.schema.options.labels
 
     def __len__(self) -> int:
         return len(self.source_rows)
@@ -271,7 +302,7 @@ class Dataset:
 
     def column(self, name: str) -> Column:
         """Any column's kept rows, after `missing` and `recode`, to be read as numbers, dates or levels."""
-        return self._computed.get(name) or self._source.column(name).take(self.source_rows)
+        return self._column_of(self._outcomes, name)
 
     def columns(self, names: Iterable[str]) -> pd.DataFrame:
         """Any columns' kept rows, never imputed: features as in `X`, numbers as floats, text as Categorical."""
@@ -283,9 +314,35 @@ class Dataset:
         columns = {name: (self.X if name in self.X else others)[name] for name in names}
         return pd.DataFrame(columns, index=self.X.index)
 
+    def to_frame(self) -> pd.DataFrame:
+        """The cohort as the models get it, before imputation: the id, the features, `time` and `event`.
+
+        `event` is 2 or more for a competing event. A study with landmarks or weights has those columns too.
+        """
+        observed = self.observed
+        outcome = {
+            "landmark": None if self.elapsed else self.landmarks,
+            "weight": observed.weight,
+            "time": observed.time,
+            "event": observed.status,
+        }
+        parts = [
+            self.ids,
+            self.X,
+            pd.DataFrame({key: part for key, part in outcome.items() if part is not None}),
+        ]
+        frame = pd.concat([part for part in parts if part is not None], axis="columns")
+        for name in frame.columns[frame.columns.duplicated()]:
+            raise RecidiaError(
+                f"The outcome is written as {name!r}, which is also a feature's name. Rename it."
+            )
+        return frame
+
     def select(self, expression: str) -> Array:
         """Which kept rows meet a condition, written as in `where`."""
-        if self._computed.keys() & set(columns_named(parse(expression))):
+        if self.landmarks is not None and {ELAPSED, *self._rules.definitions.derived} & {
+            *named_in([expression])
+        }:
             return Selector(self.column, self._rules.scales, strict=False).select(
                 expression, np.arange(len(self))
             )
@@ -297,7 +354,14 @@ class Dataset:
         """A hash of the settings and of every cell, since candidates may ask for any column."""
         schema, levels = self._source.schema, [self._levels.get(name) for name in self.features.names]
         digest = hashlib.sha256(json.dumps([asdict(schema), levels]).encode())
-        for piece in self._source.table.content():
+        tables = [self._source.table]
+        if schema.definitions.tables:  # a study sees no more of the records than the cohort took from them
+            tables += [
+                Table(pd.DataFrame(self.y)),
+                Table(self.cohort),
+                *filter(None, [self._outcomes.derived]),
+            ]
+        for piece in (piece for table in tables for piece in table.content()):
             digest.update(piece)
         return digest.hexdigest()
 
@@ -313,6 +377,13 @@ class Dataset:
     def _rules(self) -> Schema:
         return evolve(self._source.schema, features=self.features, levels=dict(self._levels))
 
+    def _column_of(self, outcomes: Outcomes, name: str) -> Column:
+        if name == ELAPSED and outcomes.landmark is not None:
+            return Table.of(pd.DataFrame({ELAPSED: outcomes.landmark})).column(ELAPSED)
+        if outcomes.derived is not None and name in outcomes.derived:
+            return self._source.schema.cleaned(outcomes.derived, name)[0]
+        return self._source.column(name).take(outcomes.rows)
+
     def _selector(self) -> Selector:
         return Selector(self._source.column, self._rules.scales, not self._source.is_later)
 
@@ -323,9 +394,6 @@ class Dataset:
 
     def _rows_meeting(self, conditions: Sequence[str], log: Log) -> Array:
         rows, selector = np.arange(len(self._source.table)), self._selector()
-        log.count("Rows read", len(rows), self.path.name if self.path else "")
-        for kind, skipped in self._source.table.codebook.skipped.items():
-            log.count(f"Skipped: {kind}", skipped)
         for expression in conditions:
             meets = selector.select(expression, rows)
             if not meets.any():
@@ -336,12 +404,14 @@ class Dataset:
             rows = rows[meets]
         return rows
 
-    def _learn_levels(self, rows: Array, with_later_slices: Array) -> None:
+    def _learn_levels(self, outcomes: Outcomes, with_later_slices: Outcomes) -> None:
         reference = self._source.schema.options.reference
         for name in self.features.nominal:
-            self._levels[name] = reference_first(self._source.column(name).take(rows), reference, strict=True)
+            self._levels[name] = reference_first(
+                self._column_of(outcomes, name), reference, True, outcomes.observed.person
+            )
         for name in (name for name, levels in self.features.ordered.items() if not levels):
-            column = self._source.column(name).take(with_later_slices)
+            column = self._column_of(with_later_slices, name)
             missing = {column.key(code) for code in self._rules.missing_codes(name)}
             order = distinct_levels(self._source.table.order(name))
             order = [level for level in order if level_key(level) not in missing]

@@ -27,7 +27,7 @@ def check_direction(outcome: Outcome) -> None:
 def read_status(column: Column, outcome: Outcome) -> Array:
     """Each row as `BLANK`, `NO`, `YES` or a competing code. A value whose meaning is unclear is refused."""
     status = np.full(len(column.rows), BLANK, dtype=np.int8)
-    competing = list(enumerate(([value] for value in outcome.competing), COMPETING))
+    competing = list(enumerate(([value] for value in outcome.competing_values), COMPETING))
     for meaning, values in ((NO, outcome.negative), (YES, outcome.positive), *reversed(competing)):
         if values:
             status[column.holds(values)] = meaning
@@ -75,7 +75,7 @@ def _meanings(column: Column, levels: list[Level], outcome: Outcome, has_positiv
             f"`positive` names. {suggest(outcome.positive[0], levels)}"
         )
     raise RecidiaError(
-        f"Beside {listed(outcome.positive + outcome.negative + outcome.competing)}, the outcome {column.name!r} "
+        f"Beside {listed(outcome.positive + outcome.negative + outcome.competing_values)}, the outcome {column.name!r} "
         f"holds {listed(levels)}. List each under `positive`, `negative` or `competing`, or, if it means unknown, "
         "under the column's name in `missing`."
     )

@@ -8,6 +8,7 @@ from attrs import evolve, field, frozen
 
 from recidia.arrays import Array, Level
 from recidia.errors import RecidiaError
+from recidia.io.table import Table
 from recidia.observed import Observed
 
 MOST_ROWS = 10_000_000
@@ -25,6 +26,8 @@ class Outcomes:
         By cause code, the value that the data have for it.
     landmark, first
         The time from which the row is predicted, and the position in the data of its follow-up's first slice.
+    derived
+        With landmarks, the derived columns as they stood at each.
     """
 
     rows: Array
@@ -33,11 +36,13 @@ class Outcomes:
     causes: Mapping[int, Level] = field(factory=dict)
     landmark: Array | None = None
     first: Array | None = None
+    derived: Table | None = None
 
     def take(self, chosen: Array) -> "Outcomes":
         parts = {name: getattr(self, name) for name in ("rows", "start", "landmark", "first")}
         taken = {name: part[chosen] for name, part in parts.items() if part is not None}
-        return evolve(self, observed=self.observed.take(chosen), **taken)
+        derived = None if self.derived is None else self.derived.take(chosen)
+        return evolve(self, observed=self.observed.take(chosen), derived=derived, **taken)
 
     def of_people(self, person: Array | None) -> "Outcomes":
         """With these people, numbered from 0, or with none if nobody has two rows."""

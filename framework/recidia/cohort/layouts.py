@@ -37,7 +37,7 @@ def check_layout(source: Source, outcomes: Outcomes, log: Log) -> None:
             f"Each row is a different combination of values, and {name!r} seems to count the people who have it. "
             f'If so, add `count = "{name}"` under [data]. If each row is one person, add `count = false`.'
         )
-    if outcome.intervals is not None or (outcome.entry and options.id):
+    if outcome.records or outcome.intervals is not None or (outcome.entry and options.id):
         return
     if found := slice_layout(source, outcomes):
         keys = [f'`time = "{found.time}"`'] if not outcome.time else []

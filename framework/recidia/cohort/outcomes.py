@@ -30,19 +30,19 @@ def read_outcomes(source: Source, rows: Array, log: Log) -> Outcomes:
     status = np.where(ended.any(axis=1), flags[np.arange(len(rows)), ended.argmax(axis=1)], flags.max(axis=1))
     _check_blanks(flags, status == BLANK, outcome, log)
     _check_competing(source, status, log)
-    causes = dict(enumerate([_event_value(columns, flags, outcome), *outcome.competing], YES))
+    causes = dict(enumerate([_event_value(columns, flags, outcome), *outcome.competing_values], YES))
     if not outcome.is_survival:
         log.count("Competing events", (status >= COMPETING).sum(), "Counted as free of the event")
         observed = Observed((status == YES).astype(np.int8))
         return Outcomes(rows, observed, causes={YES: causes[YES]}).take(status != BLANK)
 
-    clock = read_clock(source, rows, _start(source, rows))
+    clock = read_clock(source, rows, start_days(source, rows))
     if outcome.time is None:
         last_answered = flags.shape[1] - (flags[:, ::-1] != BLANK).argmax(axis=1)
         time = np.where(ended.any(axis=1), ended.argmax(axis=1) + 1.0, last_answered)
     else:
         time = _durations(source.column(outcome.time).take(rows), clock.origin, status, outcome)
-    limit = _follow_up(source, rows, clock.origin)
+    limit = follow_up_lengths(source, rows, clock.origin)
     cause, time = (status, time) if limit is None else _follow(status, time, limit, clock, log)
     if clock.origin is not None:
         time = np.where(np.isnan(clock.origin), np.nan, time)
@@ -56,7 +56,7 @@ def read_outcomes(source: Source, rows: Array, log: Log) -> Outcomes:
         log.count("Left out: blank start", (known & np.isnan(clock.entry)).sum())
         known &= ~np.isnan(clock.entry)
     observed = Observed.of_causes(cause, time, clock.entry)
-    return _numbered(Outcomes(rows, observed, clock.origin, causes).take(known), log)
+    return numbered(Outcomes(rows, observed, clock.origin, causes).take(known), log)
 
 
 def _event_value(columns: list[Column], flags: Array, outcome: Outcome) -> Level:
@@ -71,7 +71,7 @@ def _event_value(columns: list[Column], flags: Array, outcome: Outcome) -> Level
 
 def _check_competing(source: Source, status: Array, log: Log) -> None:
     outcome = source.schema.outcome
-    absent = [value for code, value in enumerate(outcome.competing, COMPETING) if code not in status]
+    absent = [value for code, value in enumerate(outcome.competing_values, COMPETING) if code not in status]
     if not absent or source.is_later:
         return
     text = f"Nobody in the cohort has {listed(absent)}, which `competing` names. Check the spelling, or remove it."
@@ -80,7 +80,7 @@ def _check_competing(source: Source, status: Array, log: Log) -> None:
     log.findings.append(Finding("caution", "competing_unused", text))
 
 
-def _numbered(outcomes: Outcomes, log: Log) -> Outcomes:
+def numbered(outcomes: Outcomes, log: Log) -> Outcomes:
     """With consecutive codes for the causes that occur."""
     observed = outcomes.observed
     counts = np.bincount(observed.status, minlength=len(outcomes.causes) + 1)
@@ -92,7 +92,8 @@ def _numbered(outcomes: Outcomes, log: Log) -> Outcomes:
     return evolve(outcomes, observed=Observed.of_causes(cause, observed.times, observed.entry), causes=causes)
 
 
-def _start(source: Source, rows: Array) -> Array | None:
+def start_days(source: Source, rows: Array) -> Array | None:
+    """Each row's `start`, in days since 1970."""
     if (name := source.schema.outcome.start) is None:
         return None
     column = source.column(name).take(rows)
@@ -133,16 +134,18 @@ def _durations(column: Column, start: Array | None, status: Array, outcome: Outc
         raise RecidiaError(
             f"`time` names {column.name!r}, which holds dates. Name the date of release with `start`."
         )
+    if outcome.unit == "days" and not column.is_dates():
+        start = None
     time = column.loose_numbers() if start is None else column.loose_dates() - start
     needed = column.take(np.flatnonzero(status == YES if outcome.follow_up is not None else status != BLANK))
     if start is None:
         needed.numbers("For an outcome's column, `missing` must name the column.")
     else:
-        needed.dates("If it holds durations, remove `start`.")
+        needed.dates('If it holds durations, remove `start`, or if they are days, add `unit = "days"`.')
     return time
 
 
-def _follow_up(source: Source, rows: Array, start: Array | None) -> Array | float | None:
+def follow_up_lengths(source: Source, rows: Array, start: Array | None) -> Array | float | None:
     """The end of observation, on the scale of `time`."""
     outcome = source.schema.outcome
     setting = outcome.follow_up
@@ -253,9 +256,14 @@ def _check_times(status: Array, time: Array, flag: Column, outcome: Outcome, log
 def check_classes(observed: Observed, outcome: Outcome) -> None:
     """Refuse a cohort in which there is nothing to predict."""
     if not observed.event.any():
+        what = (
+            f"a record in {outcome.records!r} after their start"
+            if outcome.records
+            else f"the outcome {listed(outcome.flags)}"
+        )
         raise RecidiaError(
-            f"There are no events: nobody in the cohort has the outcome {listed(outcome.flags)}. "
-            "Check `positive`, `follow_up` and `where`."
+            f"There are no events: nobody in the cohort has {what}. "
+            f"Check `{'wait' if outcome.records else 'positive'}`, `follow_up` and `where`."
         )
     if observed.time is None and observed.event.all():
         raise RecidiaError(

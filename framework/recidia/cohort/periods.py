@@ -16,8 +16,7 @@ _CHANCE = 5  # people expected to have both flags, were the periods independent
 def still_at_risk(source: Source, rows: Array, event: Array) -> list[str]:
     """Conditions that leave out the people who cannot have the event, since they had it in an earlier period."""
     outcome = source.schema.outcome
-    parts = re.fullmatch(r"(.*?)(\d{1,4})(\D*)", outcome.flags[0])
-    if outcome.is_survival or not parts:
+    if outcome.is_survival or not (parts := re.fullmatch(r"(.*?)(\d{1,4})(\D*)", outcome.flags[0])):
         return []
     sibling = re.compile(rf"{re.escape(parts[1])}(\d{{1,4}}){re.escape(parts[3])}", re.IGNORECASE)
     conditions = []

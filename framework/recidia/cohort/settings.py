@@ -8,7 +8,7 @@ from attrs import field, frozen
 
 from recidia.arrays import Level
 from recidia.cohort import converters as to
-from recidia.cohort.converters import SharedScale, naming_keys
+from recidia.cohort.converters import Competitor, SharedScale, naming_keys
 from recidia.cohort.converters import levels_of as levels_of
 from recidia.cohort.converters import moment as moment
 from recidia.cohort.converters import one_of as one_of
@@ -51,6 +51,14 @@ class Outcome:
         By default, each person's first entry.
     label, unit
         The report's words for the event and for the unit of `time`, such as "rearrest" and "days".
+    records, where
+        In place of `event` and `time`: a table of records, and conditions. The event is the first record after
+        `start` that meets them. Each of `competing` is then written as `{"records": "deaths", "where": [...]}`.
+    custody
+        With `records`, a table of spells. Only days at liberty then count.
+    wait
+        With `records` that have a `known` date, the days that a record may take to appear. Follow-up ends that
+        much earlier. By default, the time within which 95% of the records appeared.
 
     Examples
     --------
@@ -60,12 +68,12 @@ class Outcome:
     (365.0,)
     """
 
-    event: str | tuple[str, ...] = field(converter=to.event_of)
+    event: str | tuple[str, ...] | None = field(default=None, converter=to.event_of)
     positive: tuple[Level, ...] = field(default=(), converter=to.levels_of)
     time: str | None = field(default=None, converter=to.optional_name)
     horizons: tuple[float, ...] = field(default=(), converter=to.horizons_of)
     negative: tuple[Level, ...] = field(default=(), converter=to.levels_of)
-    competing: tuple[Level, ...] = field(default=(), converter=to.levels_of)
+    competing: tuple[Level | Competitor, ...] = field(default=(), converter=to.competing_of)
     follow_up: float | str | None = field(default=None, converter=to.moment)
     start: str | None = field(default=None, converter=to.optional_name)
     entry: str | None = field(default=None, converter=to.optional_name)
@@ -73,11 +81,16 @@ class Outcome:
     landmarks: tuple[float, ...] | Literal["each"] = field(default=(), converter=to.landmarks_of)
     label: str | None = field(default=None, converter=to.optional_name)
     unit: str | None = field(default=None, converter=to.optional_name)
+    records: str | None = field(default=None, converter=to.optional_name)
+    where: tuple[str, ...] = field(default=(), converter=to.names_of)
+    custody: str | None = field(default=None, converter=to.optional_name)
+    wait: int | None = field(default=None, converter=to.optional_days)
 
     def __attrs_post_init__(self) -> None:
+        self._check_records()
         meanings = Counter(
             key
-            for part in (self.positive, self.negative, self.competing)
+            for part in (self.positive, self.negative, self.competing_values)
             for key in set(map(level_key, part))
         )
         if twice := [key for key, count in meanings.items() if count > 1]:
@@ -91,7 +104,6 @@ class Outcome:
         timed = {
             "horizons": self.horizons,
             "follow_up": self.follow_up is not None,
-            "start": self.start,
             "entry": self.entry,
             "intervals": self.intervals,
             "landmarks": self.landmarks,
@@ -112,14 +124,66 @@ class Outcome:
                 f"`follow_up` must be a number above 0, a date or a column, not {self.follow_up}."
             )
 
+    def _check_records(self) -> None:
+        of_columns = {
+            "event": self.event,
+            "time": self.time,
+            "positive": self.positive,
+            "negative": self.negative,
+            "entry": self.entry,
+            "intervals": self.intervals,
+        }
+        of_records = {
+            "where": self.where,
+            "custody": self.custody,
+            "wait": self.wait is not None,
+            "competing": len(self.competing) > len(self.competing_values),
+        }
+        if self.records is None:
+            for key in (key for key, given in of_records.items() if given):
+                hint = " To choose rows of the data, put `where` under [data]." if key == "where" else ""
+                raise RecidiaError(f"This `{key}` is for an outcome that comes from `records`.{hint}")
+            if self.event is None:
+                raise RecidiaError("`event` is needed under [outcome], or else `records`.")
+            return
+        for key in (key for key, given in of_columns.items() if given):
+            raise RecidiaError(
+                f"With `records`, the first record after the start is the event. Remove `{key}`."
+            )
+        if self.competing_values:
+            raise RecidiaError('With `records`, `competing` names a table too, as in { records = "deaths" }.')
+        if self.start is None:
+            raise RecidiaError("`records` needs `start`, the column with the date of release.")
+        if self.follow_up is None:
+            raise RecidiaError(
+                "`records` needs `follow_up`, the day on which the records were extracted, as in "
+                "follow_up = 2020-12-31. The records cannot show how long nothing happened."
+            )
+
     @property
     def flags(self) -> tuple[str, ...]:
         """The columns of `event`."""
-        return (self.event,) if isinstance(self.event, str) else tuple(self.event)
+        return (self.event,) if isinstance(self.event, str) else tuple(self.event or ())
+
+    @property
+    def competing_values(self) -> tuple[Level, ...]:
+        """Those of `competing` that are values of the event's column."""
+        return tuple(each for each in self.competing if not isinstance(each, dict))
+
+    @property
+    def ending_records(self) -> list[tuple[str, tuple[str, ...]]]:
+        """With `records`, the table and the conditions of the event, and then of each competing event."""
+        competing = [(each["records"], each["where"]) for each in self.competing if isinstance(each, dict)]
+        return [(self.records, self.where), *competing] if self.records else []
+
+    @property
+    def tables(self) -> list[str]:
+        """The tables of records that the outcome rests on."""
+        return [*(table for table, _ in self.ending_records), *filter(None, [self.custody])]
 
     @property
     def is_survival(self) -> bool:
-        return self.time is not None or len(self.flags) > 1
+        return self.time is not None or self.records is not None or len(self.flags) > 1
 
     @property
     def has_landmarks(self) -> bool:

@@ -111,7 +111,7 @@ class Slices:
     def of(cls, source: Source, outcomes: Outcomes, log: Log) -> "Slices":
         """Refuse rows that overlap or run backwards, and leave out those of no length."""
         schema, observed = source.schema, outcomes.observed
-        names = source.column(schema.outcome.time or schema.outcome.flags[0]).rows[outcomes.rows]
+        names = source.table.frame.index[outcomes.rows]
         sliced, time, status = is_sliced(schema), observed.times, observed.status.copy()
         entry = np.zeros(len(time)) if observed.entry is None else observed.entry.copy()
         empty = entry == time

@@ -20,7 +20,7 @@ from recidia.levels import level_key
 
 _NOTHING_HAPPENED = r"^(0|none|no|censored|no (event|arrest|recidivism)|(event|arrest) free|alive)$"
 _COMPETES = r"\b(died|dead|death|deceased|deport\w*|emigrat\w*|recall\w*|revo[ck]\w*|technical|competing)\b"
-_RELEASE = r"\b(releas\w*|discharg\w*|start|from|begin|index|baseline)\b"
+RELEASE = r"\b(releas\w*|discharg\w*|start|from|begin|index|baseline)\b"
 _MOST_STRATA = 20
 _MOST_CODES = 6
 
@@ -36,6 +36,9 @@ class Design:
 
     def infer(self) -> None:
         """Add what the data show. If the outcome cannot be read, what was found until then stays."""
+        if self.outcome.records:
+            self._weight()
+            return
         self._start()
         if len(self.outcome.flags) == 1:
             self._direction()
@@ -55,7 +58,7 @@ class Design:
     def _start(self) -> None:
         if self.outcome.time is None or not self.table.column(self.outcome.time).is_dates():
             return
-        for name in self._others(_RELEASE):
+        for name in self._others(RELEASE):
             if self.table.column(name).is_dates():
                 self.outcome = evolve(self.outcome, start=name)
                 self.remarks["start"] = "check: the date from which time is counted"

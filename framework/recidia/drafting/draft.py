@@ -16,10 +16,12 @@ from recidia.audit.giveaway import giveaways
 from recidia.cohort.checks import named_columns
 from recidia.cohort.converters import Levels
 from recidia.cohort.dataset import Dataset
+from recidia.cohort.records.settings import Definitions
 from recidia.cohort.schema import Schema
 from recidia.cohort.settings import Features, Options, Outcome
 from recidia.drafting.design import Design
 from recidia.drafting.guessing import Guess, among_doubted, guess, guess_id, is_group, sounds_later, unsuited
+from recidia.drafting.history import HistoryDraft
 from recidia.errors import RecidiaError, RecidiaWarning
 from recidia.io.reading import FileOptions, read_table
 from recidia.levels import plain_level
@@ -48,44 +50,54 @@ def draft_study(
     *,
     sheet: str | None = None,
     encoding: str | None = None,
+    table: str | None = None,
+    records: Mapping[str, str | PathLike[str]] | None = None,
 ) -> str:
     """The text of a study file that is to be saved at `study_path`.
 
+    `records` are files of case records, by name. `event` may then name one of them.
     If the outcome cannot be read as it is named, the draft says what it lacks, and so does a `RecidiaWarning`.
     """
     if not event and (time or positive):
         raise RecidiaError(
             "`--time` and `--positive` need `--event`, the column that says who had the event."
         )
-    options = Options(sheet=sheet, encoding=encoding)
-    outcome = Outcome(event, positive, time) if event else None
+    options, records = Options(sheet=sheet, encoding=encoding, table=table), records or {}
+    events_in = event if isinstance(event, str) and event in records else None
+    outcome = Outcome(event, positive, time) if event and not events_in else None
     own = outcome.columns if outcome else ()
-    table = read_table(data_path, own, FileOptions(sheet=sheet, encoding=encoding))
+    data = read_table(data_path, own, FileOptions(sheet=sheet, encoding=encoding, table=table))
     for name in own:
-        table.require(name)
-    guesses = [guess(table, name) for name in table.names if name not in map(table.spelling, own)]
-    options, remarks, problem = evolve(options, id=guess_id(table, guesses)), dict[str, str](), ""
+        data.require(name)
+    guesses = [guess(data, name) for name in data.names if name not in map(data.spelling, own)]
+    options, remarks, problem = evolve(options, id=guess_id(data, guesses)), dict[str, str](), ""
     flags = outcome.flags if outcome else ()
     later = {
         entry.name: "by its name, it may be recorded after the outcome"
         for entry in guesses
         if sounds_later(entry.name, flags)
     }
+    history = HistoryDraft.of(data, Path(data_path), options.id, records)
+    if records:
+        options, guesses = evolve(options, id=history.id), [*guesses, *history.features]
+        outcome = history.outcome(outcome, events_in, remarks)
     other = {entry.name: reason for entry in guesses if (reason := unsuited(entry))}
     if outcome:
-        design = Design(table, outcome, options)
+        design = Design(data, outcome, options, remarks)
         try:
             design.infer()
-            later |= _try_out(design, [entry for entry in guesses if entry.name not in later | other])
+            trusted = [entry for entry in guesses if entry.name not in later | other]
+            later |= _try_out(design, trusted, history.definitions)
         except RecidiaError as error:
             problem = f"The draft will not run yet. {error}"
             warnings.warn(problem, RecidiaWarning, stacklevel=2)
-        outcome, options, remarks = design.outcome, design.options, design.remarks
+        outcome, options = design.outcome, design.options
     guesses = _spare(guesses, outcome, options)
     among = dict.fromkeys(among_doubted(guesses, later), "it stands among columns that look recorded later")
     lines = [
         _OPENING,
         *_data_lines(_relative(Path(data_path), Path(study_path)), options, remarks, guesses),
+        *_record_lines(history.definitions, Path(study_path)),
         *_outcome_lines(outcome, remarks, problem, [entry for entry in guesses if entry.name in later]),
         *_feature_lines(guesses, among | later | other),
         _CLOSING,
@@ -99,7 +111,7 @@ def _spare(guesses: Sequence[Guess], outcome: Outcome | None, options: Options) 
     return [entry for entry in guesses if entry.name not in taken]
 
 
-def _try_out(design: Design, guesses: Sequence[Guess]) -> dict[str, str]:
+def _try_out(design: Design, guesses: Sequence[Guess], definitions: Definitions) -> dict[str, str]:
     """Build the cohort, to settle the design's horizons and to see which features give the outcome away."""
     outcome, options = design.outcome, design.options
     usable = [entry for entry in _spare(guesses, outcome, options) if entry.kind != "unused"]
@@ -109,10 +121,15 @@ def _try_out(design: Design, guesses: Sequence[Guess]) -> dict[str, str]:
         ordinal={entry.name: entry.levels for entry in usable if entry.kind == "ordinal"},
     )
     options = evolve(options, missing={entry.name: entry.missing for entry in usable})
-    schema = Schema(outcome, features, options)
+    schema = Schema(outcome, features, options, definitions=definitions)
     frame = design.table.part([name for name, _ in named_columns(schema) if name != options.id], options.id)
-    data = Dataset(frame, outcome, features, **asdict(options, recurse=False))
-    design.outcome = evolve(outcome, horizons=data.horizons)
+    keywords = asdict(options, recurse=False) | {
+        "records": definitions.tables,
+        "derived": definitions.derived,
+    }
+    data = Dataset(frame, outcome, features, **keywords)
+    whole_years = [days for days in (365, 730) if outcome.records and days <= data.horizons[-1]]
+    design.outcome = evolve(outcome, horizons=whole_years or data.horizons)
     found = giveaways(data.X, *data.observed.at(data.horizons[-1] if data.horizons else None))
     return {item.column: f"it looks recorded after the outcome: {item.reason}" for item in found}
 
@@ -126,6 +143,8 @@ def _relative(data: Path, study: Path) -> str:
 def _toml(value: object) -> str:
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_toml, value))}]"
+    if isinstance(value, Mapping):
+        return f"{{ {', '.join(f'{key} = {_toml(item)}' for key, item in value.items() if item)} }}"
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
@@ -171,6 +190,25 @@ def _data_lines(
         yield from (f"{_toml(entry.name)} = {_levels(entry.missing)}" for entry in coded)
 
 
+def _record_lines(definitions: Definitions, study: Path) -> Iterator[str]:
+    remarks = {
+        "date": "check: when it happened",
+        "known": "check: when the agency learnt of it",
+        "end": "check: the spell's last day",
+    }
+    for name, records in definitions.tables.items():
+        yield f"\n[records.{_key(name)}]"
+        given = asdict(records) | {"path": _relative(Path(str(records.path)), study)}
+        yield from (_setting(key, value, remarks) for key, value in given.items() if value)
+    if definitions.derived:
+        yield "\n[derived]  # Each is as of the row's start, so none sees a later record."
+        yield from (f"{_key(name)} = {_toml(asdict(each))}" for name, each in definitions.derived.items())
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _toml(name)
+
+
 def _outcome_lines(
     outcome: Outcome | None, remarks: Mapping[str, str], problem: str, suspects: Sequence[Guess]
 ) -> Iterator[str]:
@@ -191,6 +229,8 @@ def _outcome_lines(
         "time": '"..."  # the column that says when; `horizons` are the times to predict for',
         "follow_up": "1095  # for how long people without the event were observed",
     }
+    if outcome and outcome.records:
+        examples = {"where": '["..."]  # conditions that a record must meet to be the event'}
     if outcome and outcome.has_landmarks:
         examples["landmarks"] = '"each"  # predict at the start of every row, or at times such as [0, 365]'
     yield from (f"# {key} = {example}" for key, example in examples.items() if key not in given)

@@ -6,7 +6,7 @@ from os import PathLike
 from typing import Any, Literal, TypeAlias, TypeVar
 
 import pandas as pd
-from attrs import evolve, field, fields_dict, frozen
+from attrs import asdict, evolve, field, fields_dict, frozen
 
 from recidia.arrays import Level
 from recidia.cohort import converters as to
@@ -82,9 +82,17 @@ class Records:
 
     def without_file(self) -> "Records":
         """What holds for any file of these records. A table in the data's own file keeps its name."""
-        if self.path is None:
-            return self
-        return evolve(self, path=None, table=None, sheet=None, encoding=None)
+        return self if self.path is None else evolve(self, path=None, table=None, sheet=None, encoding=None)
+
+    def from_file(self, given: "Rows | Records") -> "Records":
+        """The same records in a later file, with whatever else `given` says about it."""
+        later, unsaid = given if isinstance(given, Records) else Records(given), asdict(Records())
+        said = {
+            key: value
+            for key, value in asdict(later, recurse=False).items()
+            if key != "path" and value != unsaid[key]
+        }
+        return evolve(evolve(self, table=None, sheet=None), path=later.path, **said)
 
 
 @frozen(kw_only=True, field_transformer=naming_keys)
@@ -100,7 +108,7 @@ class Derived:
     days: tuple[str, ...] = field(default=(), converter=to.names_of)
     column: str | None = field(default=None, converter=to.optional_name)
     where: tuple[str, ...] = field(default=(), converter=to.names_of)
-    within: int | None = None
+    within: int | None = field(default=None, converter=to.optional_days)
 
     def __attrs_post_init__(self) -> None:
         if (
@@ -116,12 +124,8 @@ class Derived:
             raise RecidiaError(
                 "`column` names the values for `sum` and `latest`. They need it, and no other has it."
             )
-        if self.within is not None and (
-            isinstance(self.within, bool) or self.within not in range(1, 100_000)
-        ):
-            raise RecidiaError(f"`within` must be a whole number of days above 0, not {self.within!r}.")
-        if self.within is not None:
-            object.__setattr__(self, "within", int(self.within))
+        if self.within == 0:
+            raise RecidiaError("`within` must be 1 day or more.")
 
     @property
     def table(self) -> str | None:
@@ -229,6 +233,15 @@ class Definitions:
                 f"{suggest(table, self.tables)}"
             )
 
+    def from_files(self, given: Mapping[str, Rows | Records] | None) -> "Definitions":
+        """With the tables that are given for later data."""
+        if not isinstance(given, Mapping | None):
+            raise RecidiaError('Give `records` by name, as in {"charges": "charges.csv"}.')
+        for name in (name for name in given or () if name not in self.tables):
+            raise RecidiaError(f"The study has no records called {name!r}. {suggest(name, self.tables)}")
+        later = {name: self.tables[name].from_file(each) for name, each in (given or {}).items()}
+        return evolve(self, tables=self.tables | later)
+
     def without_files(self) -> "Definitions":
         return evolve(self, tables={name: records.without_file() for name, records in self.tables.items()})
 
@@ -246,6 +259,9 @@ class Definitions:
                 f"The derived columns {' → '.join(error.args[1])} are defined in a circle. "
                 "Define one of them from a table of records, or from columns of the data."
             ) from None
+
+    def tables_for(self, names: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys(each.table for each in self.needed(names).values() if each.table))
 
     def dates_in_data(self, names: Iterable[str]) -> list[str]:
         """The data's own columns from which these columns are derived."""

@@ -1,0 +1,171 @@
+"""The data's rows joined to their tables of records, from which columns are derived as of any day."""
+
+from collections.abc import Collection, Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+from attrs import define, evolve, field
+
+from recidia.arrays import Array
+from recidia.cohort.records.follow_up import Custody, LibertyClock
+from recidia.cohort.records.history import History, whole_years
+from recidia.cohort.records.joins import check_join
+from recidia.cohort.records.people import People, read_ids
+from recidia.cohort.records.settings import Derived, Records
+from recidia.cohort.records.table import RecordTable, in_records
+from recidia.cohort.records.timeline import NOBODY
+from recidia.cohort.source import Log, Source
+from recidia.io.table import Codebook, Table
+
+
+@define(eq=False)
+class CaseRecords:
+    """`person` and `start` have an entry for each row of the data, and are `NOBODY` and NaN where it is blank.
+
+    `coverage` is, for each table that columns are derived from, the share of rows with a record by their start.
+    """
+
+    source: Source
+    person: Array
+    start: Array
+    tables: dict[str, RecordTable] = field(factory=dict)
+    coverage: dict[str, float] = field(factory=dict)
+    clock: LibertyClock | None = None
+    wait: int = 0
+
+    @classmethod
+    def join(cls, source: Source, tables: Mapping[str, tuple[Records, Table]], log: Log) -> "CaseRecords":
+        schema, size, derived = source.schema, len(source.table), source.schema.definitions.derived
+        people = People.of(source.table, str(schema.id)) if tables else None
+        is_dated = schema.outcome.start is not None and schema.outcome.start in source.table
+        start = source.column(str(schema.outcome.start)).loose_dates() if is_dated else np.zeros(size)
+        joined = cls(source, np.arange(size) if people is None else people.of_row, start)
+        for name, (records, rows) in tables.items():
+            assert people is not None
+            table = joined.tables[name] = RecordTable(name, records, rows, log, strict=not source.is_later)
+            with in_records(name):
+                matched = people.match(read_ids(rows, str(records.id)))
+                is_rare = name not in (schema.outcome.records, *(each.table for each in derived.values()))
+                check_join(table, matched, people, schema.definitions.coverage.get(name), is_rare)
+                table.read(matched)
+        if schema.outcome.custody in joined.tables:
+            joined.clock = LibertyClock(Custody.of(joined.tables[str(schema.outcome.custody)]), joined.person)
+        return joined
+
+    @property
+    def unplaced(self) -> Array:
+        """The rows that have no id or no start, and so no history."""
+        return np.asarray((self.person == NOBODY) | np.isnan(self.start))
+
+    def in_order(self, rows: Array) -> Array:
+        """Positions among `rows` of those that can have a history, by person, as searches are quickest so."""
+        placed = np.flatnonzero(~self.unplaced[rows])
+        return np.asarray(placed[self.person[rows[placed]].argsort(kind="stable")])
+
+    def check_current(self, day: Array) -> None:
+        """For later data, notice tables that were left as they were."""
+        definitions = self.source.schema.definitions
+        for name in definitions.tables_for(definitions.derived):
+            cost = "If it is out of date, recent history is missing: give a current table."
+            self.tables[name].check_reaches(day, "these people's start", cost, "caution")
+
+    def day_at(self, rows: Array, start: Array, elapsed: Array) -> Array:
+        """The day on which each row's clock, which may stop in custody, shows `elapsed`."""
+        day = start + elapsed
+        if self.clock is not None:
+            order = self.in_order(rows)
+            order = order[elapsed[order] > 0]
+            day[order] = self.clock.custody.day_after(self.person[rows[order]], start[order], elapsed[order])
+        return np.asarray(day)
+
+    def derive(self, names: Iterable[str], rows: Array, day: Array) -> Table:
+        """These columns, and those that they rest on, for some rows as of a day for each."""
+        order = self.in_order(rows)
+        order = order[~np.isnan(day[order])]
+        day = np.floor(day)
+        histories = {
+            name: History(table, self.person[rows[order]], day[order]) for name, table in self.tables.items()
+        }
+        columns = _Columns(self.source.table.frame.index[rows], order)
+        for name, derived in self.source.schema.definitions.needed(names).items():
+            if derived.table is None:
+                earlier, later = (self._dates(date, columns, rows, day) for date in derived.dates)
+                columns.values[name] = whole_years(earlier, later) if derived.years else later - earlier
+                continue
+            history = histories[derived.table]
+            with in_records(derived.table):
+                columns.add(name, derived, history)
+            if derived.table not in self.coverage and len(order):
+                self.coverage[derived.table] = round(float(history.has_any().mean()), 2)
+        return columns.table()
+
+    def _dates(self, name: str, columns: "_Columns", rows: Array, day: Array) -> Array:
+        if name in columns.values:
+            return columns.table([name]).column(name).dates()
+        table, start = self.source.table, self.source.schema.outcome.start
+        if start is not None and table.spelling(name) == table.spelling(start):
+            return day
+        return np.asarray(self.source.column(name).dates()[rows])
+
+
+def with_derived(table: Table, derived: Table) -> Table:
+    """The data with these columns, in place of any that have their names."""
+    frame = table.frame.drop(columns=[table.raw(name).name for name in derived.names if name in table])
+    labels = {**table.codebook.value_labels, **derived.codebook.value_labels}
+    return Table(
+        pd.concat([frame, derived.frame], axis="columns"), evolve(table.codebook, value_labels=labels)
+    )
+
+
+@define
+class _Columns:
+    """Gathers derived columns. `order` is the row that each entry of a history belongs to."""
+
+    index: pd.Index
+    order: Array
+    values: "dict[str, Array | pd.api.extensions.ExtensionArray]" = field(factory=dict)
+    labels: dict[str, Mapping[str, str]] = field(factory=dict)
+
+    def add(self, name: str, derived: Derived, history: History) -> None:
+        if derived.count or derived.sum:
+            self.values[name] = self._spread(
+                history.count(derived) if derived.count else history.sum(derived)
+            )
+        elif derived.latest is None:
+            self.values[name] = _as_dates(self._spread(history.date(derived)))
+        else:
+            self._add_latest(name, str(derived.column), history, history.latest(derived))
+
+    def _add_latest(self, name: str, column_name: str, history: History, records: Array) -> None:
+        table, found = history.table, records != NOBODY
+        written = table.table.raw(column_name)
+        column = table.column(column_name, records=records[found])
+        is_dates = table.is_date(column_name) or (written.dtype.kind not in "biuf" and column.is_dates())
+        # Numbers and dates are read by the rules of their own file. Levels pass on as they are written.
+        if is_dates or (table.table.codebook.decimal != "." and not column.labels and column.is_numeric()):
+            values = np.full(len(records), np.nan)
+            values[found] = column.loose_dates() if is_dates else column.numbers()
+            if table.is_end(column_name):
+                values[values > history.day] = np.nan
+            self.values[name] = _as_dates(self._spread(values)) if is_dates else self._spread(values)
+            return
+        found[found] = ~column.blank
+        positions = np.full(len(self.index), NOBODY)
+        positions[self.order[found]] = records[found]
+        self.values[name] = written.array.take(positions, allow_fill=True)
+        self.labels[name] = table.table.labels(column_name)
+
+    def _spread(self, values: Array) -> Array:
+        spread = np.full(len(self.index), np.nan)
+        spread[self.order] = values
+        return spread
+
+    def table(self, names: Collection[str] | None = None) -> Table:
+        frame = pd.DataFrame(
+            {name: self.values[name] for name in names or self.values}, self.index, copy=False
+        )
+        return Table(frame, Codebook(value_labels=self.labels, from_file=False))
+
+
+def _as_dates(days: Array) -> Array:
+    return (days * 86_400).astype("datetime64[s]")

@@ -1,0 +1,137 @@
+"""Counts, sums, dates and latest values, from the records that a person had on a given day."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from attrs import define, evolve, field
+
+from recidia.arrays import Array
+from recidia.cohort.records.settings import Derived
+from recidia.cohort.records.table import RecordTable
+from recidia.cohort.records.timeline import NOBODY, Seen, Timeline
+from recidia.io.column import Column
+from recidia.levels import level_key
+
+_PARTS = 10**12  # of one, to which sums are exact
+
+
+@define(eq=False)
+class History:
+    """One table as it stood for each `person` on each `day`. People are in rising order."""
+
+    table: RecordTable
+    person: Array
+    day: Array
+    _timelines: dict[tuple[str, ...], tuple[Timeline, Seen | None]] = field(init=False, factory=dict)
+    _edges: dict[tuple[tuple[str, ...], float], Array] = field(init=False, factory=dict)
+
+    def has_any(self) -> Array:
+        _, _, low, high = self._window(Derived(count=self.table.name))
+        return np.asarray(low < high)
+
+    def count(self, derived: Derived) -> Array:
+        total = np.zeros(len(self.day))
+        for sign, _, low, high in self._slices(derived):
+            total += sign * (high - low)
+        return total
+
+    def sum(self, derived: Derived) -> Array:
+        """Blanks add nothing. Running totals are kept as integers, so that no other record can affect the rounding."""
+        column = self.table.column(str(derived.column))
+        values = column.numbers()
+        column.refuse(
+            abs(values) > 1e12, "has amounts too large to add up:", "List any code under `missing`."
+        )
+        values = np.where(column.blank, 0, values) if column.blank.any() else values
+        totals = np.zeros((2, len(self.day)), dtype=np.int64)
+        for sign, timeline, low, high in self._slices(derived):
+            amounts = values.take(timeline.records)
+            running = np.zeros(len(amounts) + 1, dtype=np.int64)
+            for total in totals:
+                running[1:] = amounts
+                amounts -= running[1:]
+                np.rint(np.multiply(amounts, _PARTS, out=amounts), out=amounts)
+                running.cumsum(out=running)
+                total += sign * (running[high] - running[low])
+        whole, parts = totals
+        return np.asarray(whole + parts // _PARTS + parts % _PARTS / _PARTS)
+
+    def date(self, derived: Derived) -> Array:
+        """The day of the first or the last record."""
+        timeline, seen, low, high = self._window(derived)
+        return timeline.days(timeline.search(low, high, self.day, seen, last=derived.last is not None))
+
+    def latest(self, derived: Derived) -> Array:
+        """The latest record's position in the table. On the same day, the highest value is the latest."""
+        timeline, seen, low, high = self._window(derived)
+        found = timeline.search(low, high, self.day, seen, last=True)
+        rows = np.flatnonzero(found > low)
+        rows = rows[timeline.keys[found[rows]] == timeline.keys[found[rows] - 1]]
+        if len(rows):
+            timeline = self._ranked(timeline, np.unique(timeline.keys[found[rows]]), str(derived.column))
+            found = timeline.search(low, high, self.day, seen, last=True)
+        return np.where(found == NOBODY, NOBODY, timeline.records[found]) if len(timeline) else found
+
+    def _ranked(self, timeline: Timeline, keys: Array, name: str) -> Timeline:
+        """Put the records that share each of these keys in order of their value."""
+        low, high = (timeline.keys.searchsorted(keys, side) for side in ("left", "right"))
+        tied = np.repeat(high - np.cumsum(high - low), high - low) + np.arange((high - low).sum())
+        records = timeline.records.copy()
+        if self.table.end is not None and self.table.is_end(name):
+            ranks = [self.table.end[records[tied]]]  # NaN sorts last: an open spell is the latest
+        else:
+            ranks = _ranks(self.table.column(name, records=records[tied]))
+        records[tied] = records[tied][np.lexsort([*ranks, timeline.keys[tied]])]
+        return evolve(timeline, records=records)
+
+    def _window(self, derived: Derived) -> tuple[Timeline, Seen | None, Array, Array]:
+        """The records that ever meet the conditions, and for each row, the slice that is dated in its window."""
+        if derived.where not in self._timelines:
+            chosen, seen = self.table.counted(derived.where)
+            self._timelines[derived.where] = self.table.by_date.only(chosen), seen
+        timeline, seen = self._timelines[derived.where]
+        edges = [(derived.where, days) for days in (derived.within or np.inf, 0)]
+        for edge in (edge for edge in edges if edge not in self._edges):
+            self._edges[edge] = timeline.after(self.person, self.day - edge[1])
+        return timeline, seen, self._edges[edges[0]], self._edges[edges[1]]
+
+    def _slices(self, derived: Derived) -> Iterable[tuple[int, Timeline, Array, Array]]:
+        """Slices whose records, added or taken away, are those that count for each row."""
+        chosen, seen = self.table.counted(derived.where)
+        if seen is None:
+            timeline, _, low, high = self._window(derived)
+            yield 1, timeline, low, high
+            return
+        until = seen.until
+        if derived.within is not None:
+            until = np.fmin(self.table.date + derived.within, np.nan if until is None else until)
+        person = self.table.person if chosen is None else np.where(chosen, self.table.person, NOBODY)
+        for sign, days in ((1, seen.since), (-1, None if until is None else np.maximum(seen.since, until))):
+            if days is not None:
+                timeline = Timeline.of(person, days)
+                yield (
+                    sign,
+                    timeline,
+                    timeline.after(self.person, -np.inf),
+                    timeline.after(self.person, self.day),
+                )
+
+
+def _ranks(column: Column) -> list[Array]:
+    """Keys that sort blanks first, then numbers and dates by size, then words by the alphabet."""
+    numbers = column.loose_dates() if column.is_dates() else column.loose_numbers()
+    words = np.array([level_key(word) for word in column.words.to_pylist()], dtype=str)
+    alphabet = np.append(np.unique(words, return_inverse=True)[1] + 1, 0)[column.codes]
+    return [np.where(np.isnan(numbers), -np.inf, numbers), np.where(np.isnan(numbers), alphabet, 0)]
+
+
+def whole_years(earlier: Array, later: Array) -> Array:
+    """As an age is counted: someone born on 29 February turns a year older on 1 March."""
+    return np.asarray((_yyyymmdd(later) - _yyyymmdd(earlier)) // 10_000)
+
+
+def _yyyymmdd(days: Array) -> Array:
+    codes, distinct = pd.factorize(days)
+    dates = pd.DatetimeIndex(distinct.astype("datetime64[D]"))
+    return np.append(dates.year * 10_000 + dates.month * 100 + dates.day, np.nan)[codes]
