@@ -5,15 +5,19 @@ import pandas as pd
 from attrs import evolve
 from scipy.special import ndtr, softmax
 
-from recidia.api import Array, Exhibit, Finding, RecidiaError, ReportContext, Training
+from recidia.api import Array, Exhibit, Finding, ReportContext, Training, number_option
 from recidia_plugins.bayes.baseline import INTERVALS, PRIOR_WEIGHT, Baseline
 from recidia_plugins.bayes.exhibits import posterior_exhibit
-from recidia_plugins.bayes.posterior import PREDICTION_DRAWS, PosteriorHazards
+from recidia_plugins.bayes.predictions import PREDICTION_DRAWS, PosteriorHazards
 from recidia_plugins.bayes.rows import distinct_rows, row_counts
-from recidia_plugins.survival.coefficients import needs_robust_errors, warn_of_degenerate
-from recidia_plugins.survival.options import number
+from recidia_plugins.bayes.subsets import occam_window
+from recidia_plugins.regression.inference import warn_of_degenerate
+from recidia_plugins.regression.partial_likelihood import fit_cox
+from recidia_plugins.regression.residuals import robust_covariance
+from recidia_plugins.regression.risk_sets import RiskSets
 
 _MODELS_SHOWN = 10
+_FAINT_PRIOR = 0.01
 
 
 class CoxBma(PosteriorHazards):
@@ -25,31 +29,39 @@ class CoxBma(PosteriorHazards):
         Occam's window: subsets that are this many times less probable than the best are left out.
     inclusion_prior
         Each feature's probability of belonging in the model, before the data.
+
+    Examples
+    --------
+    >>> import recidia as rc
+    >>> from recidia.data.simulate import conviction_cohort
+    >>> people = conviction_cohort(rows=400)  # simulated
+    >>> model = rc.model("cox_bma").fit(people[["NP", "NPS"]], people[["time", "event"]])
+    >>> round(float(model.summary().loc["NP", "inclusion"]), 2)
+    1.0
     """
+
+    # Models saved in format 1 lack this.
+    entangled_: Array | bool = False
 
     def __init__(self, window: float = 20.0, inclusion_prior: float = 0.5) -> None:
         self.window = window
         self.inclusion_prior = inclusion_prior
 
     def learn(self, data: Training) -> None:
-        from recidia_plugins.bayes.subsets import occam_window
-        from recidia_plugins.survival.partial_likelihood import RiskSets, fit_cox
-        from recidia_plugins.survival.residuals import robust_covariance
-
-        if number("window", self.window) < 1:
-            raise RecidiaError(f"`window` must be 1 or more, not {self.window!r}.")
-        prior = number("inclusion_prior", self.inclusion_prior, below=1, zero=False)
-        weight = row_counts(data)
-        sets = RiskSets(data.time, data.event, weight)
+        width = 2 * np.log(number_option("window", self.window, 1))
+        prior = number_option("inclusion_prior", self.inclusion_prior, 0, 1, "neither")
+        observed, weight = data.observed, row_counts(data.observed)
+        sets = RiskSets(evolve(observed, weight=weight))
         full = fit_cox(sets, data.matrix)
-        warn_of_degenerate(self.design_.terms_, full.dropped, full.ridged)
+        warn_of_degenerate(self.design_.sources_, full.dropped, full.ridged, full.entangled)
+        self.entangled_ = full.entangled
         kept = np.flatnonzero(~full.dropped)
         full = evolve(
             full, coefficients=full.coefficients[kept], centre=full.centre[kept], penalty=full.penalty[kept]
         )
         feature, names = pd.factorize(np.array(self.design_.sources_, dtype=object)[kept])
         price = np.bincount(feature) * np.log(weight @ data.event) - 2 * np.log(prior / (1 - prior))
-        window = occam_window(sets, data.matrix[:, kept], full, feature, price, 2 * np.log(self.window))
+        window = occam_window(sets, data.matrix[:, kept], full, feature, price, width)
         subsets = sorted(window, key=lambda subset: window[subset][0])
 
         self.features_, self.dropped_ = names.tolist(), full.dropped
@@ -63,8 +75,8 @@ class CoxBma(PosteriorHazards):
         for place, subset in enumerate(subsets):
             columns, fit = kept[self.subsets_[place][feature]], window[subset][1]
             covariance = fit.covariance
-            if len(columns) and needs_robust_errors(data):
-                covariance = robust_covariance(sets, data.matrix[:, columns], fit, data.groups)
+            if len(columns) and observed.needs_robust_errors:
+                covariance = robust_covariance(sets, data.matrix[:, columns], fit)
             self.estimates_[place, columns], self.variances_[place, columns] = (
                 fit.coefficients,
                 covariance.diagonal(),
@@ -74,11 +86,16 @@ class CoxBma(PosteriorHazards):
                 covariance
             )
         self.coef_, self.centre_ = self.probabilities_ @ self.estimates_, np.average(data.matrix, 0, weight)
+        self._learn_baseline(data, random)
+
+    def _learn_baseline(self, data: Training, random: np.random.Generator) -> None:
         used = self.slopes_.any(axis=0)
         rows, which = distinct_rows(data.matrix[:, used])
-        baseline = Baseline.of(data.time, data.event, weight, which, INTERVALS, PRIOR_WEIGHT)
-        self.knots_ = baseline.knots
-        self.hazard_ = baseline.draw(self.slopes_[:, used], (rows - self.centre_[used]).T, random)
+        design, robust = (rows - self.centre_[used]).T, None
+        baseline = Baseline.of(data.observed, design, which, INTERVALS, PRIOR_WEIGHT)
+        if data.observed.needs_robust_errors:
+            robust = baseline.covariances(self.coef_[used], _FAINT_PRIOR * design.var(axis=1))[1]
+        self.knots_, self.hazard_ = baseline.knots, baseline.draw(self.slopes_[:, used], random, robust)
 
     def summary(self) -> pd.DataFrame:
         """By term: the mean over subsets, the sd within plus between them, and the `inclusion` probability."""
@@ -91,6 +108,7 @@ class CoxBma(PosteriorHazards):
         columns["inclusion"] = np.minimum(self.probabilities_ @ (self.variances_ > 0), 1)
         table = pd.DataFrame(columns, pd.Index(self.design_.terms_, name="term"))
         table.loc[self.dropped_, ["sd", "low", "high", "inclusion"]] = np.nan
+        table.loc[self.dropped_ | self.entangled_, ["low", "high", "ratio"]] = np.nan
         return table
 
     def models(self) -> pd.DataFrame:

@@ -1,23 +1,31 @@
 """Bayesian Cox regression."""
 
-from typing import Any
-
 import numpy as np
+from attrs import frozen
 
-from recidia.api import Array, Training
+from recidia.api import Array, Training, number_option, whole_option
 from recidia_plugins.bayes.baseline import INTERVALS, PRIOR_WEIGHT, Baseline
-from recidia_plugins.bayes.posterior import PosteriorHazards, thinned
+from recidia_plugins.bayes.likelihood import NUMPY, Maths
+from recidia_plugins.bayes.posterior import Posterior
+from recidia_plugins.bayes.predictions import PosteriorHazards, thinned
 from recidia_plugins.bayes.rows import Scale, distinct_rows, row_counts
-from recidia_plugins.bayes.sampled import Priors, Sampled, respread
-from recidia_plugins.survival.coefficients import needs_robust_errors
-from recidia_plugins.survival.options import number, whole
+from recidia_plugins.bayes.sampled import Priors, Sampled, Seed, respread
 
 
-def likelihood(event_scores: Any, at_risk: Any, shape: Any, rate: Any) -> Any:
-    """One interval's, with its step of the baseline hazard integrated out."""
-    import pymc as pm
+@frozen(eq=False, slots=False)
+class CoxPosterior(Posterior):
+    """Of the coefficients, with the steps of the baseline hazard integrated out."""
 
-    return event_scores - shape * pm.math.log(rate + at_risk)
+    baseline: Baseline
+
+    @staticmethod
+    def log_likelihood(xp: Maths, points: Array, total: Array, *constants: Array) -> Array:
+        sum_of_events, shape, rate = constants
+        return points @ sum_of_events - xp.log(rate + total) @ shape
+
+    def derivatives(self, point: Array) -> tuple[Array, Array]:
+        _, means, information = self.baseline.risk_sets(point)
+        return self.constants[0] - self.baseline.shape @ means, information
 
 
 class BayesCox(Sampled, PosteriorHazards):
@@ -31,9 +39,17 @@ class BayesCox(Sampled, PosteriorHazards):
         The number of people that the baseline's prior is worth.
     prior_sd, priors, draws, chains, max_minutes, n_jobs
         As for `bayes_logistic`.
+
+    Examples
+    --------
+    >>> import recidia as rc
+    >>> from recidia.data.simulate import conviction_cohort
+    >>> people = conviction_cohort(rows=400)  # simulated
+    >>> model = rc.model("bayes_cox", random_state=0).fit(people[["NP"]], people[["time", "event"]])
+    >>> model.risk_curve(people[["NP"]], times=[1, 2]).columns.tolist()
+    ['time', 'risk', 'low', 'high']
     """
 
-    instead = "`cox`, which gives nearly the same figures on so many rows"
     reading = "An estimate is the change in log-hazard for one unit more, and its ratio the hazard ratio."
 
     def __init__(
@@ -46,7 +62,7 @@ class BayesCox(Sampled, PosteriorHazards):
         chains: int = 4,
         max_minutes: float = 3.0,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.intervals = intervals
         self.baseline_weight = baseline_weight
@@ -58,38 +74,32 @@ class BayesCox(Sampled, PosteriorHazards):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def learn(self, data: Training) -> None:
-        from recidia_plugins.bayes.sampling import Target
-
-        intervals = whole("intervals", self.intervals, 1, 500)
-        prior_weight = number("baseline_weight", self.baseline_weight, zero=False)
-        (rows, which), weight = distinct_rows(data.matrix), row_counts(data)
-        self.check_size(len(rows), rows.shape[1], likelihood_cells=intervals + 5)
-        scale = Scale.of(self.design_.terms_, rows, np.bincount(which, weight))
+    def posterior(self, data: Training) -> CoxPosterior:
+        intervals = whole_option("intervals", self.intervals, 1, 500)
+        rate = number_option("baseline_weight", self.baseline_weight, closed="neither")
+        (rows, which), weight = distinct_rows(data.matrix), row_counts(data.observed)
+        scale = Scale.of(self.design_, np.arange(rows.shape[1]), rows, np.bincount(which, weight))
         scale.warn(data.matrix[data.event > 0], rows)
-        baseline = Baseline.of(data.time, data.event, weight, which, intervals, prior_weight)
-        design, prior, ones = scale.design(rows), self.prior(scale), np.ones(len(baseline.shape))
-        of_events = np.zeros((len(ones), len(design)))
-        np.add.at(of_events, baseline.interval, (design[:, which] * (weight * data.event)).T)
-        columns = baseline.shape, baseline.rate * ones
-        target = Target(likelihood, (), (of_events.T, design), columns, ones, prior, baseline.exposure)
-        draws, random = self.sample(target, scale.names)
-        if scale.names and needs_robust_errors(data):
-            draws = respread(draws, *_covariances(data, weight, design[:, which].T, prior[1]))
-        self.parameters_, self.draws_ = scale.terms, scale.slopes(draws)
-        self.centre_, self.coef_ = (
-            np.average(data.matrix, axis=0, weights=weight),
-            self.draws_.mean(axis=(0, 1)),
+        design = scale.design(rows)
+        baseline = Baseline.of(data.observed, design, which, intervals, rate)
+        return CoxPosterior(
+            [baseline.at_risk],
+            self.prior(scale),
+            scale.names,
+            scale.terms,
+            lambda xp, points: points @ scale.slopes,
+            which,
+            baseline,
+            constants=(design @ np.bincount(which, weight * data.event), baseline.shape, np.array(rate)),
         )
+
+    def learn(self, data: Training) -> None:
+        posterior, random, robust = self.posterior(data), self.generator(), None
+        draws, width, baseline = self.sample(posterior, random), len(posterior.names), posterior.baseline
+        if data.observed.needs_robust_errors:
+            assumed, robust = baseline.covariances(draws.mean(axis=(0, 1)), posterior.prior[1] ** -2)
+            draws = respread(draws, assumed[:width, :width], robust[:width, :width])
+        self.draws_ = posterior.report(NUMPY, draws)
+        self.centre_, self.coef_ = np.average(data.matrix, 0, data.weight), self.draws_.mean(axis=(0, 1))
         self.knots_, self.slopes_ = baseline.knots, thinned(self.draws_)
-        self.hazard_ = baseline.draw(thinned(draws), design, random)
-
-
-def _covariances(data: Training, weight: Array, matrix: Array, prior_sd: Array) -> tuple[Array, Array]:
-    """Of the coefficients: if the rows were independent, and as they are."""
-    from recidia_plugins.survival.partial_likelihood import RiskSets, fit_cox
-    from recidia_plugins.survival.residuals import robust_covariance
-
-    sets = RiskSets(data.time, data.event, weight)
-    fit = fit_cox(sets, matrix, (prior_sd * matrix.std(axis=0)) ** -2)
-    return fit.covariance, robust_covariance(sets, matrix, fit, data.groups)
+        self.hazard_ = baseline.draw(thinned(draws), random, robust)

@@ -1,47 +1,37 @@
 """The Bayesian cure-rate model: whether a person ever has the event (incidence), and if so when (latency)."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.linalg import block_diag
 
-from recidia.api import Array, Observed, RecidiaError, RecidiaWarning, Training, check_paired, suggest
+from recidia.api import (
+    Array,
+    Columns,
+    RecidiaError,
+    RecidiaWarning,
+    Training,
+    Y,
+    choice_option,
+    number_option,
+    suggest,
+)
 from recidia_plugins.bayes.latency import FAMILIES
+from recidia_plugins.bayes.likelihood import NUMPY, Maths, Rows
 from recidia_plugins.bayes.logistic import chances
-from recidia_plugins.bayes.posterior import PosteriorCurves, Quantities, by_person, thinned, with_bounds
+from recidia_plugins.bayes.posterior import Posterior
+from recidia_plugins.bayes.predictions import PosteriorCurves, Quantities, by_person, thinned, with_bounds
 from recidia_plugins.bayes.rows import Scale, distinct_rows, row_counts, with_intercept
-from recidia_plugins.bayes.sampled import Priors, SampledByRow
+from recidia_plugins.bayes.sampled import Priors, SampledByRow, Seed
 from recidia_plugins.bayes.times import period_starts, positive_times
-from recidia_plugins.survival.options import number, one_of
-
-if TYPE_CHECKING:
-    from recidia_plugins.bayes.sampling import Target
 
 _PARTS = ("incidence", "latency")
 _TIES_IN_A_PERIOD = 3
 _MOST_STILL_TO_COME = 0.25
-
-
-def likelihood(name: str, times: str, log_odds: Any, log_rate: Any, *rest: Any) -> Any:
-    """An event has the density of its log time, or the chance of its period."""
-    import pymc as pm
-
-    family = FAMILIES[name]
-    *log_shape, event, log_time, log_start = rest
-    shape = pm.math.exp(log_shape[0]) if family.has_shape else 1.0
-    log_density, survival = family.in_pymc(family.variate(log_rate, log_time, shape), shape)
-    if times == "periods":
-        earlier = family.in_pymc(family.variate(log_rate, log_start, shape), shape)[1]
-        chance = pm.math.where(log_start < log_time, earlier, 1.0) - survival
-        chance, log_density = pm.math.where(chance > 1e-100, chance, 1e-100), 0.0
-    else:
-        chance, log_density = 1.0, log_density + (log_shape[0] if family.shapes_time else 0.0)
-    odds_against = pm.math.exp(-log_odds)
-    outcome = event * chance + (1 - event) * (odds_against + survival)
-    return event * log_density + pm.math.log(outcome / (1 + odds_against))
 
 
 class BayesCure(SampledByRow, PosteriorCurves):
@@ -66,10 +56,20 @@ class BayesCure(SampledByRow, PosteriorCurves):
         As for `bayes_logistic`. By default 2.5, or 5 / √terms in a part with more than four terms.
     priors, draws, chains, max_minutes, n_jobs
         As for `bayes_logistic`.
+
+    Examples
+    --------
+    >>> import recidia as rc
+    >>> from recidia.data.simulate import conviction_cohort
+    >>> people = conviction_cohort(rows=600)  # simulated; time is in thousands of days
+    >>> X, y = people[["NP"]], people[["time", "event"]]
+    >>> model = rc.model("bayes_cure", latency=[], random_state=0).fit(X, y)
+    >>> at_release, later = model.ever_risk(X), model.ever_risk(X, after=1.8)
+    >>> bool((later["estimate"] < at_release["estimate"]).all())
+    True
     """
 
     extrapolates = True
-    instead = "`cox` or `aft`"
     reading = (
         "Incidence is the chance of ever having the event: its estimates are changes in log-odds for one unit "
         "more. Latency is the timing among those who do: above 0 means sooner."
@@ -90,7 +90,7 @@ class BayesCure(SampledByRow, PosteriorCurves):
         chains: int = 4,
         max_minutes: float = 3.0,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.family = family
         self.incidence = incidence
@@ -107,50 +107,44 @@ class BayesCure(SampledByRow, PosteriorCurves):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def learn(self, data: Training) -> None:
-        family = FAMILIES[one_of("family", self.family, FAMILIES)]
-        if self.base is not None and number("base", self.base) <= 1:
-            raise RecidiaError(f"`base` must be above 1, not {self.base!r}.")
-        self.log_base_ = 1.0 if self.base is None else float(np.log(self.base))
-        self.parts_ = [self._columns_of(part) for part in _PARTS]
-        used, time = np.union1d(*self.parts_), positive_times(data.time)
+    def posterior(self, data: Training) -> Posterior:
+        family = FAMILIES[choice_option("family", self.family, FAMILIES)]
+        base = np.e if self.base is None else number_option("base", self.base, 1, closed="neither")
+        self.log_base_ = float(np.log(base))
+        self.parts_ = [self._columns_of("incidence", self.incidence), self._columns_of("latency", self.latency)]
+        used, time = np.union1d(*self.parts_), positive_times(data.observed.times)
         table, which = distinct_rows(np.column_stack([data.matrix[:, used], time, data.event]))
-        time, event, weight = table[:, -2], table[:, -1], np.bincount(which, row_counts(data))
-        ties = weight @ event / len(np.unique(time[event > 0]))
-        auto = "periods" if ties >= _TIES_IN_A_PERIOD else "exact"
-        self.times_ = (
-            auto if one_of("times", self.times, ["auto", "exact", "periods"]) == "auto" else self.times
-        )
-        cost = (600 if self.family == "gamma" else 40) * (2 if self.times_ == "periods" else 1)
-        self.check_size(len(table), sum(map(len, self.parts_)) + 2 + family.has_shape, cost)
+        time, event, weight = table[:, -2], table[:, -1], np.bincount(which, row_counts(data.observed))
+        self.times_ = choice_option("times", self.times, ["auto", "exact", "periods"])
+        if self.times_ == "auto":
+            ties = weight @ event / len(np.unique(time[event > 0]))
+            self.times_ = "periods" if ties >= _TIES_IN_A_PERIOD else "exact"
 
         scales, designs = [], []
         for part, columns in zip(_PARTS, self.parts_, strict=True):
             rows = table[:, np.searchsorted(used, columns)]
-            scales.append(Scale.of([f"{part}:{self.design_.terms_[j]}" for j in columns], rows, weight))
+            scales.append(Scale.of(self.design_, columns, rows, weight, f"{part}:"))
             scales[-1].warn(rows[event > 0], rows[event == 0] if part == "incidence" else rows)
             designs.append(with_intercept(scales[-1].design(rows)))
         incidence, latency = scales
-        intercept = number("intercept_sd", self.intercept_sd, zero=False)
-        shape = [number("shape_sd", self.shape_sd, zero=False)] * family.has_shape
+        intercept = number_option("intercept_sd", self.intercept_sd, closed="neither")
+        shape = [number_option("shape_sd", self.shape_sd, closed="neither")] * family.has_shape
         units = dict.fromkeys(latency.terms, self.log_base_)
-        prior = self.prior(intercept, incidence, intercept, latency, *shape, unit=units)
         # Times are taken relative to a typical one, so that the priors do not depend on their unit.
         self.typical_time_ = float(np.quantile(time, 0.5, weights=weight * event, method="inverted_cdf"))
-        target = self._target(designs, time / self.typical_time_, event, weight, prior)
-        draws = self.sample_rows(
-            target, _names(incidence.names, latency.names, family.has_shape), data, which
+        parts, place = self._likelihood(designs, time / self.typical_time_, event, weight)
+        return Posterior(
+            parts,
+            self.prior(intercept, incidence, intercept, latency, *shape, unit=units),
+            _names(incidence.names, latency.names, family.has_shape),
+            _names(incidence.terms, latency.terms, family.has_shape),
+            self._report(incidence, latency),
+            place[which],
         )
 
-        log_odds, log_rate, log_shape = np.split(draws, np.cumsum([len(d) for d in designs]), axis=-1)
-        rate_power, time_power = family.powers(np.exp(log_shape))
-        log_rate = latency.line(log_rate)
-        log_rate[..., :1] -= time_power / rate_power * np.log(self.typical_time_)
-        self.draws_ = np.concatenate(
-            [incidence.line(log_odds), log_rate / self.log_base_, np.exp(log_shape)], -1
-        )
-        self.parameters_ = _names(incidence.terms, latency.terms, family.has_shape)
-        self.still_to_come_ = self._still_to_come(data.matrix[:: len(data.matrix) // 500 + 1], time.max())
+    def learn(self, data: Training) -> None:
+        super().learn(data)
+        self.still_to_come_ = self._still_to_come(data.matrix[:: len(data.matrix) // 500 + 1], data.time.max())
         self._warn_if_unidentified()
 
     def slope_sd(self, terms: int) -> float:
@@ -162,75 +156,73 @@ class BayesCure(SampledByRow, PosteriorCurves):
         return self.risk(matrix, np.array([self.typical_time_]))[:, 0]
 
     def risk_draws(self, horizons: Array) -> Quantities:
-        family, predictors = FAMILIES[self.family], self._predictors()
-        with np.errstate(divide="ignore"):
-            log_times = np.log(horizons)
-
         def risks(rows: Array) -> Iterator[Array]:
-            ever, log_rate, shape = predictors(rows)
-            for log_time in log_times:
-                yield (
-                    ever
-                    * (log_time > -np.inf)
-                    * family.risk(family.variate(log_rate, log_time, shape), shape)
-                )
+            ever, *latency = self._predictors(rows)
+            return (ever * (1 - self._latency_survival(horizon, *latency)) for horizon in horizons)
 
         return risks
 
-    def ever_risk(self, X: Any, level: float = 0.95) -> pd.DataFrame:
-        """Each person's chance of ever having the event: `estimate` (the posterior mean), `low` and `high`."""
-        return self._with_intervals(X, lambda ever, log_rate, shape: ever, np.mean, level)
+    def ever_risk(self, X: Columns, level: float = 0.95, after: ArrayLike | None = None) -> pd.DataFrame:
+        """Each person's chance of ever having the event: `estimate` (the posterior mean), `low` and `high`.
 
-    def median_time(self, X: Any, level: float = 0.95) -> pd.DataFrame:
+        With `after`, one time or one for each row, it is the chance for people who are still event-free then.
+        """
+        rows = np.column_stack([self.matrix(X), self.checked_after(X, after)])
+        return self._with_intervals(X, rows, self._ever_after, np.mean, level)
+
+    def median_time(self, X: Columns, level: float = 0.95) -> pd.DataFrame:
         """Each person's median time to the event, if they ever have it: the posterior median, `low` and `high`."""
         log_median = FAMILIES[self.family].log_median
-        return np.exp(self._with_intervals(X, lambda ever, *latency: log_median(*latency), np.median, level))
+        logs = self._with_intervals(X, self.matrix(X), lambda rows: log_median(*self._predictors(rows)[1:]), np.median, level)
+        return logs.apply(np.exp)
 
     def ratios(self, estimate: Array) -> Array:
         """Odds ratios for incidence, and for latency the factor on μ, whatever the base."""
         incidence, latency, shape = self._split(estimate)
         return np.concatenate([np.exp(incidence), np.exp(latency), shape * np.nan])
 
-    def log_likelihood(self, X: Any, y: Any) -> Array:
-        check_paired(X, y)
-        matrix, observed = self.matrix(X), Observed.of(y)
-        if observed.time is None:
-            raise RecidiaError("This needs y as a frame with the columns `time` and `event`.")
-        time, (incidence, latency, shape) = (
-            positive_times(observed.time),
-            self._split(np.concatenate(self.draws_)),
-        )
+    def log_likelihood(self, X: Columns, y: Y) -> Array:
+        data = self._rows(X, y)
+        time, (incidence, latency, shape) = positive_times(data.observed.times), self._split(np.concatenate(self.draws_))
+        designs = [with_intercept(data.matrix[:, columns].T) for columns in self.parts_]
+        parts, place = self._likelihood(designs, time, data.event, np.ones(len(time)))
         points = np.column_stack([incidence, latency, np.log(shape)])
-        designs = [with_intercept(matrix[:, columns].T) for columns in self.parts_]
-        target = self._target(
-            designs, time, observed.event, np.ones(len(time)), np.ones((2, points.shape[1]))
-        )
-        return np.asarray(target.pointwise(points) - (self.times_ == "exact") * observed.event * np.log(time))
+        values = np.hstack([part.values(NUMPY, points) for part in parts])[:, place]
+        return np.asarray(values - (self.times_ == "exact") * data.event * np.log(time))
 
-    def _columns_of(self, part: str) -> Array:
-        sources, chosen = self.design_.sources_, getattr(self, part)
-        chosen = sources if chosen is None else [chosen] if np.isscalar(chosen) else list(chosen)
+    def _columns_of(self, part: str, chosen: Sequence[str] | None) -> Array:
+        sources = self.design_.sources_
+        chosen = sources if chosen is None else np.atleast_1d(np.array(chosen, dtype=object)).tolist()
         for name in chosen:
             if name not in sources and name not in self.columns_:
-                hint = (
-                    "Set the distribution with `family`."
-                    if name in list(FAMILIES)
-                    else suggest(name, sources)
-                )
+                hint = "Set the distribution with `family`." if name in list(FAMILIES) else suggest(name, sources)
                 raise RecidiaError(f"`{part}` names {name!r}, which is not among the features. {hint}")
         pairs = zip(sources, self.design_.terms_, strict=True)
         return np.flatnonzero([source in chosen or term in chosen for source, term in pairs])
 
-    def _target(
-        self, designs: list[Array], time: Array, event: Array, weight: Array, prior: Array
-    ) -> "Target":
-        from recidia_plugins.bayes.sampling import Target
+    def _likelihood(self, designs: list[Array], time: Array, event: Array, weight: Array) -> tuple[list[Rows], Array]:
+        """The censored rows and the events, and each row's place among them."""
+        family, log_time = FAMILIES[self.family], np.log(time)
+        rows = partial(Rows, designs=tuple(designs), weight=weight, has_shape=family.has_shape)
+        events = rows(family.exact, columns=(log_time,))
+        if self.times_ == "periods":
+            start = period_starts(time, np.unique(time[event > 0]))
+            columns = log_time, np.log(np.where(start > 0, start, time)), 1.0 * (start == 0)
+            events = rows(family.in_period, columns=columns, delicate=True)
+        parts = [rows(family.censored, columns=(log_time,)).take(event == 0), events.take(event > 0)]
+        return [part for part in parts if len(part.weight)], np.argsort(np.argsort(event, kind="stable"))
 
-        # The first period starts at 0, which has no logarithm: its own end marks it.
-        start = period_starts(time, np.unique(time[event > 0]))
-        columns = event, np.log(time), np.log(np.where(start > 0, start, time))
-        shape = [np.ones((1, len(time)))] * FAMILIES[self.family].has_shape
-        return Target(likelihood, (self.family, self.times_), (*designs, *shape), columns, weight, prior)
+    def _report(self, incidence: Scale, latency: Scale) -> Callable[[Maths, Array], Array]:
+        family = FAMILIES[self.family]
+        lines = block_diag(incidence.line, latency.line / self.log_base_, *[[[0.0]]] * family.has_shape)
+        unit = np.eye(lines.shape[1])
+        # Back in the user's unit of time, log μ falls by the log of the typical time, or by r times that.
+        shift = -unit[1 + len(incidence.terms)] * np.log(self.typical_time_) / self.log_base_
+        if not family.has_shape:
+            return lambda xp, points: points @ lines + shift
+        with_shape = family.shapes_time and not family.shapes_rate
+        per_shape, fixed = unit[-1] + shift * with_shape, shift * (not with_shape)
+        return lambda xp, points: points @ lines + fixed + xp.exp(points[..., -1, None]) * per_shape
 
     def _split(self, values: Array) -> tuple[Array, Array, Array]:
         """The incidence line, the latency line in natural logarithms, and the shape if there is one."""
@@ -239,21 +231,29 @@ class BayesCure(SampledByRow, PosteriorCurves):
         )
         return incidence, latency * self.log_base_, shape
 
-    def _predictors(self) -> Any:
-        """From some rows: p and log μ, each (rows, draws), and r for each draw."""
+    def _predictors(self, rows: Array) -> tuple[Array, Array, Array]:
+        """p and log μ, each (rows, draws), and r for each draw."""
         incidence, latency, shape = self._split(thinned(self.draws_))
-        return lambda rows: (
-            chances(rows[:, self.parts_[0]], incidence),
-            latency[:, 0] + rows[:, self.parts_[1]] @ latency[:, 1:].T,
-            shape.prod(axis=1),
-        )
+        log_rate = latency[:, 0] + rows[:, self.parts_[1]] @ latency[:, 1:].T
+        return chances(rows[:, self.parts_[0]], incidence), log_rate, shape.prod(axis=1)
 
-    def _with_intervals(self, X: Any, quantity: Any, estimate: Any, level: float) -> pd.DataFrame:
-        matrix, predictors = self.matrix(X), self._predictors()
+    def _latency_survival(self, time: Array, log_rate: Array, shape: Array) -> Array:
+        with np.errstate(divide="ignore"):
+            return FAMILIES[self.family].survival_to(NUMPY, np.log(time), log_rate, shape)
+
+    def _ever_after(self, rows: Array) -> Array:
+        """For rows whose last column is the time spent event-free."""
+        ever, *latency = self._predictors(rows)
+        later = ever * self._latency_survival(rows[:, -1:], *latency)
+        return np.asarray(np.divide(later, 1 - ever + later, out=np.ones_like(later), where=ever < 1))
+
+    def _with_intervals(
+        self, X: Columns, rows: Array, quantity: Callable[[Array], Array], estimate: Callable[..., Array], level: float
+    ) -> pd.DataFrame:
         self._warn_if_unidentified()
-        reduce = partial(with_bounds, level=level, estimate=estimate)
-        found = by_person(matrix, lambda rows: [quantity(*predictors(rows))], reduce)[..., 0]
-        return pd.DataFrame(found, getattr(X, "axes", [None])[0], ["estimate", "low", "high"])
+        found = by_person(rows, lambda few: [quantity(few)], partial(with_bounds, level=level, estimate=estimate))
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.DataFrame(found[..., 0], index, ["estimate", "low", "high"])
 
     def _still_to_come(self, rows: Array, follow_up: float) -> float:
         """The share of all eventual events that may fall after the follow-up: its 95th percentile."""

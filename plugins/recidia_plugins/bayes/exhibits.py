@@ -34,17 +34,13 @@ def posterior_exhibit(summary: pd.DataFrame, reading: str) -> Exhibit:
     )
 
 
-def diagnostics_exhibit(summary: pd.DataFrame, chains: int, draws: int, attempts: int) -> Exhibit:
-    retried = (
-        "" if attempts == 1 else f" It took {attempts} attempts, each with safer settings than the last."
-    )
+def diagnostics_exhibit(summary: pd.DataFrame, sampler: str, chains: int, draws: int) -> Exhibit:
     return Exhibit(
         "diagnostics",
         "Sampler diagnostics",
         summary[_DIAGNOSTICS].reset_index(),
-        caption=f"{chains} chains of {draws:,} draws, with no divergence. An R-hat near 1 says that the chains "
-        "agree, and ess is the number of independent draws that they are worth, in the bulk and in the tails."
-        + retried,
+        caption=f"{chains} chains of {draws:,} draws, by {sampler}. An R-hat near 1 says that the chains "
+        "agree, and ess is the number of independent draws that they are worth, in the bulk and in the tails.",
     )
 
 

@@ -5,99 +5,100 @@ coefficient always means sooner.
 """
 
 from collections.abc import Callable
-from typing import Any
+from math import log, pi, sqrt
 
 import numpy as np
 from attrs import frozen
-from scipy.special import gammainc, gammaincinv, ndtr
+from scipy.special import gammaincinv
 
 from recidia.api import Array
-from recidia_plugins.bayes.baseline import hazard_ratios
+from recidia_plugins.bayes.likelihood import Maths, finite_exp
+
+_LEAST_CHANCE = 1e-100
 
 
-@frozen
+@frozen(eq=False)
 class Family:
-    """`u = rate_power · log μ + time_power · log t`, where each power is the shape r or else 1.
+    """`u = log μ + log t`, where the shape r may multiply either term.
 
     Parameters
     ----------
-    in_pymc
-        From `u` and r: the log density of `u`, and the chance of exceeding it.
-    risk, median
-        On arrays: the chance of not exceeding `u` given r, and the median of `u` given r.
+    log_density, survival
+        From `xp`, `u` and r: the log density of `u`, and the chance of exceeding it.
+    median
+        Of `u`, given r.
     """
 
-    in_pymc: Callable[[Any, Any], tuple[Any, Any]]
-    risk: Callable[[Array, Array], Array]
+    log_density: Callable[[Maths, Array, Array], Array]
+    survival: Callable[[Maths, Array, Array], Array]
     median: Callable[[Array], Array | float]
     shapes_rate: bool = False
     shapes_time: bool = False
     has_shape: bool = True
 
-    def powers(self, shape: Any) -> tuple[Any, Any]:
-        return shape if self.shapes_rate else 1.0, shape if self.shapes_time else 1.0
-
-    def variate(self, log_rate: Any, log_time: Any, shape: Any) -> Any:
-        rate_power, time_power = self.powers(shape)
-        return rate_power * log_rate + time_power * log_time
+    def survival_to(self, xp: Maths, log_time: Array, log_rate: Array, shape: Array) -> Array:
+        return self.survival(xp, self._variate(log_time, log_rate, shape), shape)
 
     def log_median(self, log_rate: Array, shape: Array) -> Array:
-        rate_power, time_power = self.powers(shape)
-        return np.asarray((self.median(shape) - rate_power * log_rate) / time_power)
+        start = self._variate(np.zeros(()), log_rate, shape)
+        return np.asarray((self.median(shape) - start) / (shape if self.shapes_time else 1))
+
+    # The cure model's log-likelihood for each kind of row. The log shape comes last among the predictors.
+
+    def censored(self, xp: Maths, log_odds: Array, log_rate: Array, *rest: Array) -> Array:
+        """Either never to have the event, or not yet."""
+        shape, (log_time,) = self._shape(xp, rest)
+        against = finite_exp(xp, -log_odds)
+        return xp.log((against + self.survival_to(xp, log_time, log_rate, shape)) / (1 + against))
+
+    def exact(self, xp: Maths, log_odds: Array, log_rate: Array, *rest: Array) -> Array:
+        """The density of an event's log time."""
+        shape, (log_time,) = self._shape(xp, rest)
+        log_density = self.log_density(xp, self._variate(log_time, log_rate, shape), shape)
+        return log_density + (rest[0] if self.shapes_time else 0) - xp.log(1 + xp.exp(-log_odds))
+
+    def in_period(self, xp: Maths, log_odds: Array, log_rate: Array, *rest: Array) -> Array:
+        """The chance of an event's period. The `first` starts at 0, whatever `log_start` says."""
+        shape, (log_time, log_start, first) = self._shape(xp, rest)
+        before = first + (1 - first) * self.survival_to(xp, log_start, log_rate, shape)
+        chance = xp.maximum(before - self.survival_to(xp, log_time, log_rate, shape), _LEAST_CHANCE)
+        return xp.log(chance / (1 + xp.exp(-log_odds)))
+
+    def _shape(self, xp: Maths, rest: tuple[Array, ...]) -> tuple[Array, tuple[Array, ...]]:
+        return (xp.exp(rest[0]), rest[1:]) if self.has_shape else (np.ones(()), rest)
+
+    def _variate(self, log_time: Array, log_rate: Array, shape: Array) -> Array:
+        if self.shapes_rate:
+            return shape * (log_rate + log_time)
+        return log_rate + (shape * log_time if self.shapes_time else log_time)
 
 
-def _extreme_value(u: Any, shape: Any) -> tuple[Any, Any]:
-    import pymc as pm
-
-    return pm.logp(pm.Gumbel.dist(0, 1), -u), pm.math.exp(-pm.math.exp(u))
-
-
-def _normal(u: Any, shape: Any) -> tuple[Any, Any]:
-    import pymc as pm
-
-    return pm.logp(pm.Normal.dist(0, 1), u), pm.math.erfc(u / np.sqrt(2)) / 2
-
-
-def _logistic(u: Any, shape: Any) -> tuple[Any, Any]:
-    import pymc as pm
-
-    # The density is symmetric, and PyMC's form of it cannot overflow on this side.
-    return pm.logp(pm.Logistic.dist(0, 1), pm.math.where(u > 0, u, -u)), 1 / (1 + pm.math.exp(u))
-
-
-def _log_gamma(u: Any, shape: Any) -> tuple[Any, Any]:
-    import pytensor.tensor as pt
-    from pytensor.gradient import disconnected_grad
-
-    # The tail's derivative in the shape has no closed form, so a difference quotient stands in for it.
-    x, held = pt.exp(u), disconnected_grad(shape)
-    tail = pt.gammaincc(held, x)
-    slope = disconnected_grad((pt.gammaincc(held * (1 + 1e-6), x) - tail) / (held * 1e-6))
-    return shape * u - x - pt.gammaln(shape), tail + (shape - held) * slope
-
-
-def _extreme_value_risk(u: Array, shape: Array) -> Array:
-    return np.asarray(-np.expm1(-hazard_ratios(u)))
-
-
-_EXTREME_VALUE = _extreme_value, _extreme_value_risk, lambda shape: np.log(np.log(2))
+_EXTREME_VALUE = (
+    lambda xp, u, r: u - xp.exp(u),
+    lambda xp, u, r: xp.exp(-finite_exp(xp, u)),
+    lambda r: log(log(2)),
+)
 
 FAMILIES = {
     "weibull": Family(*_EXTREME_VALUE, shapes_time=True),
     "exponential": Family(*_EXTREME_VALUE, has_shape=False),
     "lognormal": Family(
-        _normal, lambda u, shape: ndtr(u), lambda shape: 0.0, shapes_rate=True, shapes_time=True
+        lambda xp, u, r: -(u * u + log(2 * pi)) / 2,
+        lambda xp, u, r: xp.erfc(u / sqrt(2)) / 2,
+        lambda r: 0.0,
+        shapes_rate=True,
+        shapes_time=True,
     ),
     "loglogistic": Family(
-        _logistic,
-        lambda u, shape: 1 / (1 + hazard_ratios(-u)),
-        lambda shape: 0.0,
+        lambda xp, u, r: u - 2 * xp.log(1 + xp.exp(u)),
+        lambda xp, u, r: 1 / (1 + finite_exp(xp, u)),
+        lambda r: 0.0,
         shapes_rate=True,
         shapes_time=True,
     ),
     "gamma": Family(
-        _log_gamma,
-        lambda u, shape: gammainc(shape, hazard_ratios(u)),
-        lambda shape: np.log(gammaincinv(shape, 0.5)),
+        lambda xp, u, r: r * u - xp.exp(u) - xp.gammaln(r),
+        lambda xp, u, r: xp.gammaincc(r, finite_exp(xp, u)),
+        lambda r: np.log(gammaincinv(r, 0.5)),
     ),
 }

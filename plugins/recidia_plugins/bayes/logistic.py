@@ -1,21 +1,13 @@
 """Bayesian logistic regression."""
 
-from typing import Any
-
 import numpy as np
 
-from recidia.api import Array, Classifier, Training, check_paired, two_classes
-from recidia_plugins.bayes.baseline import hazard_ratios
-from recidia_plugins.bayes.posterior import Quantities, interval_of, mean_of, thinned
+from recidia.api import Array, Classifier, Columns, Observed, Training, Y, check_paired, number_option, two_classes
+from recidia_plugins.bayes.likelihood import NUMPY, Maths, Rows, finite_exp
+from recidia_plugins.bayes.posterior import Posterior
+from recidia_plugins.bayes.predictions import Quantities, interval_of, mean_of, thinned
 from recidia_plugins.bayes.rows import Scale, distinct_rows, row_counts, with_intercept
-from recidia_plugins.bayes.sampled import Priors, SampledByRow
-from recidia_plugins.survival.options import number
-
-
-def likelihood(log_odds: Any, event: Any) -> Any:
-    import pymc as pm
-
-    return -pm.math.log(1 + pm.math.exp((1 - 2 * event) * log_odds))
+from recidia_plugins.bayes.sampled import Priors, SampledByRow, Seed
 
 
 class BayesLogistic(SampledByRow, Classifier):
@@ -32,12 +24,20 @@ class BayesLogistic(SampledByRow, Classifier):
     draws, chains
         Draws in each chain. A fit that fails its diagnostics is retried with more.
     max_minutes
-        A fit that is expected to take longer is refused, and so is a retry.
+        No retry starts that is expected to take the fit past this.
     n_jobs
         Chains that run at once.
+
+    Examples
+    --------
+    >>> import recidia as rc
+    >>> from recidia.data.simulate import conviction_cohort
+    >>> people = conviction_cohort(rows=400)  # simulated
+    >>> model = rc.model("bayes_logistic", random_state=0).fit(people[["NP"]], people["event"])
+    >>> bool(model.summary().loc["NP", "low"] > 0)
+    True
     """
 
-    instead = "`logistic`, which gives nearly the same figures on so many rows"
     reading = "An estimate is the change in log-odds for one unit more, and its ratio the odds ratio."
 
     def __init__(
@@ -49,7 +49,7 @@ class BayesLogistic(SampledByRow, Classifier):
         chains: int = 4,
         max_minutes: float = 3.0,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.prior_sd = prior_sd
         self.intercept_sd = intercept_sd
@@ -60,40 +60,46 @@ class BayesLogistic(SampledByRow, Classifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def learn(self, data: Training) -> None:
-        from recidia_plugins.bayes.sampling import Target
-
+    def posterior(self, data: Training) -> Posterior:
         table, which = distinct_rows(np.column_stack([data.matrix, data.event]))
-        rows, event, weight = table[:, :-1], table[:, -1], np.bincount(which, row_counts(data))
-        self.check_size(len(rows), 1 + rows.shape[1], likelihood_cells=15)
-        scale = Scale.of(self.design_.terms_, rows, weight)
+        rows, event, weight = table[:, :-1], table[:, -1], np.bincount(which, row_counts(data.observed))
+        scale = Scale.of(self.design_, np.arange(rows.shape[1]), rows, weight)
         scale.warn(rows[event > 0], rows[event == 0])
-        prior = self.prior(number("intercept_sd", self.intercept_sd, zero=False), scale)
-        target = Target(likelihood, (), (with_intercept(scale.design(rows)),), (event,), weight, prior)
-        self.draws_ = scale.line(self.sample_rows(target, ["intercept", *scale.names], data, which))
-        self.parameters_ = ["intercept", *scale.terms]
+        prior = self.prior(number_option("intercept_sd", self.intercept_sd, closed="neither"), scale)
+        names, terms = ["intercept", *scale.names], ["intercept", *scale.terms]
+        parts = [_bernoulli(scale.design(rows), event, weight)]
+        return Posterior(parts, prior, names, terms, lambda xp, points: points @ scale.line, which)
 
     def risk(self, matrix: Array) -> Array:
         return mean_of(matrix, self._risk_draws())[:, 0]
 
-    def predict_interval(self, X: Any, level: float = 0.95) -> tuple[Array, Array]:
+    def predict_interval(self, X: Columns, level: float = 0.95) -> tuple[Array, Array]:
         """Credible bounds on each person's risk, each (rows,)."""
         low, high = interval_of(self.matrix(X), self._risk_draws(), level)
         return low[:, 0], high[:, 0]
 
-    def log_likelihood(self, X: Any, y: Any) -> Array:
-        from recidia_plugins.bayes.sampling import Target
+    def log_likelihood(self, X: Columns, y: Y) -> Array:
+        data = self._rows(X, y)
+        return _bernoulli(data.matrix.T, data.event, data.observed.weights).values(NUMPY, np.concatenate(self.draws_))
 
+    def _rows(self, X: Columns, y: Y) -> Training:
         check_paired(X, y)
-        design, event = with_intercept(self.matrix(X).T), two_classes(y)[1]
-        target = Target(likelihood, (), (design,), (event,), np.ones(len(event)), np.ones((2, len(design))))
-        return target.pointwise(np.concatenate(self.draws_))
+        return Training(self.matrix(X), Observed(two_classes(y)[1]))
 
     def _risk_draws(self) -> Quantities:
         draws = thinned(self.draws_)
         return lambda rows: [chances(rows, draws)]
 
 
+def _bernoulli(design: Array, event: Array, weight: Array) -> Rows:
+    return Rows(_log_chance, (with_intercept(design) * (1 - 2 * event),), weight)
+
+
+def _log_chance(xp: Maths, log_odds_against: Array) -> Array:
+    """Of the outcome that a row had."""
+    return -xp.log(1 + xp.exp(log_odds_against))
+
+
 def chances(rows: Array, draws: Array) -> Array:
     """The logistic function of each line in `draws`, (rows, draws). It is quicker than SciPy's `expit`."""
-    return np.asarray(1 / (1 + hazard_ratios(-draws[:, 0] - rows @ draws[:, 1:].T)))
+    return np.asarray(1 / (1 + finite_exp(NUMPY, -draws[:, 0] - rows @ draws[:, 1:].T)))

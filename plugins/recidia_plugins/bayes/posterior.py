@@ -1,140 +1,130 @@
-"""What every model with a posterior offers: predictions that average over draws, with credible intervals."""
+"""A posterior distribution, in the forms that the samplers need: a density, its peak, and a PyMC model."""
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
-from typing import Any
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+from itertools import count
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
-import pandas as pd
+from attrs import field, frozen
+from scipy.optimize import minimize
 
-from recidia.api import Additive, Array, RecidiaError, SurvivalModel
-from recidia_plugins.bayes.baseline import hazard_ratios
-from recidia_plugins.bayes.rows import distinct_rows
-from recidia_plugins.survival.options import number
+from recidia.api import Array, RecidiaError
+from recidia_plugins.bayes.likelihood import NUMPY, Maths, Rows
 
-PREDICTION_DRAWS = 1000
-_CURVE_POINTS = 51
-_MERGED_ROWS = 2**14
-_CACHED_ROWS = 64
+if TYPE_CHECKING:
+    from pymc import Model
 
-# From some rows, one (rows, draws) array for each horizon.
-Quantities = Callable[[Array], Iterable[Array]]
+_ROWS_AT_ONCE = 8192
+# Rounding in single precision then moves the log density by about 0.001 or less.
+_SINGLE_PRECISION_WEIGHT = 3000
 
 
-def thinned(draws: Array) -> Array:
-    """The evenly spaced draws that predictions use: (draws, parameters)."""
-    points = draws.reshape(draws.shape[0] * draws.shape[1], -1)
-    count = min(len(points), PREDICTION_DRAWS)
-    return points[np.arange(count) * len(points) // count]
+@frozen(eq=False, slots=False)
+class Posterior:
+    """The sum of some rows' log-likelihoods, with independent normal priors on standardised parameters.
 
-
-def mean_of(matrix: Array, quantities: Quantities) -> Array:
-    """Posterior means: (rows, quantities)."""
-    return by_person(matrix, quantities, lambda values: values.mean(axis=1))
-
-
-def interval_of(matrix: Array, quantities: Quantities, level: float) -> tuple[Array, Array]:
-    """Credible bounds, each (rows, quantities)."""
-    found = by_person(matrix, quantities, partial(with_bounds, level=level))
-    return found[:, 1], found[:, 2]
-
-
-def with_bounds(values: Array, level: float, estimate: Callable[..., Array] = np.mean) -> Array:
-    """The estimate and an equal-tailed interval for each row of draws: (rows, 3).
-
-    Where a few draws pull the mean outside that interval, it is stretched to hold the mean.
-    """
-    tail = int((1 - number("level", level, below=1, zero=False)) / 2 * (values.shape[1] - 1))
-    middle, ordered = estimate(values, axis=1), np.sort(values, axis=1)
-    return np.column_stack(
-        [middle, np.minimum(ordered[:, tail], middle), np.maximum(ordered[:, -1 - tail], middle)]
-    )
-
-
-def by_person(matrix: Array, quantities: Quantities, reduce: Callable[[Array], Array]) -> Array:
-    """Reduce the draws a few rows at a time, in bounded memory. Quantities run along the last axis."""
-    results = []
-    for block in _blocks(matrix, _MERGED_ROWS):
-        rows, which = distinct_rows(block)
-        parts = [np.stack([*map(reduce, quantities(few))], axis=-1) for few in _blocks(rows, _CACHED_ROWS)]
-        results.append(np.concatenate(parts)[which])
-    return np.concatenate(results)
-
-
-def _blocks(matrix: Array, size: int) -> Iterator[Array]:
-    return (matrix[start : start + size] for start in range(0, max(len(matrix), 1), size))
-
-
-class PosteriorCurves(SurvivalModel):
-    """A time-to-event model with a risk curve for each draw. Write `risk_draws`."""
-
-    drops_reference = True
-
-    def risk_draws(self, horizons: Array) -> Quantities:
-        raise NotImplementedError
-
-    def risk(self, matrix: Array, horizons: Array) -> Array:
-        return mean_of(matrix, self.risk_draws(horizons))
-
-    def predict_interval(self, X: Any, horizons: Any, level: float = 0.95) -> tuple[Array, Array]:
-        """Credible bounds on each person's risk, each (rows, horizons)."""
-        return interval_of(self.matrix(X), self.risk_draws(self.checked_horizons(horizons)), level)
-
-    def risk_curve(self, X: Any, times: Any = None, level: float = 0.95) -> pd.DataFrame:
-        """The risk of one person, or the mean risk of a group, with a credible band.
-
-        Parameters
-        ----------
-        X
-            One row, or the group's rows.
-        times
-            By default, evenly spaced over the follow-up.
-
-        Returns
-        -------
-        A frame with the columns `time`, `risk`, `low` and `high`.
-        """
-        rows, which = distinct_rows(self.matrix(X))
-        if not len(which):
-            raise RecidiaError("The group has no rows, so it has no risk curve.")
-        times = self.checked_horizons(
-            np.linspace(0, self.follow_up_, _CURVE_POINTS) if times is None else times
-        )
-        risks, counts = self.risk_draws(times), np.bincount(which)
-        blocks = zip(_blocks(rows, _CACHED_ROWS), _blocks(counts, _CACHED_ROWS), strict=True)
-        total = sum(np.array([count @ risk for risk in risks(few)]) for few, count in blocks)
-        curve = with_bounds(np.minimum(total / len(which), 1), level)
-        return pd.DataFrame(np.column_stack([times, curve]), columns=["time", "risk", "low", "high"])
-
-
-class PosteriorHazards(PosteriorCurves):
-    """Proportional hazards. The score is the posterior mean log-hazard against the average person.
-
-    `learn` sets `centre_`, `coef_`, `knots_`, and for each draw the `slopes_` and the cumulative `hazard_` at
-    the knots.
+    Parameters
+    ----------
+    prior
+        (2, parameters): the means and the standard deviations.
+    names, terms
+        Of the standardised parameters, and of the coefficients that `report` makes from them.
+    report
+        Turns points into coefficients in the user's units.
+    place
+        Where each training row stands among the merged rows of all the `parts`.
+    constants
+        Further data for `log_likelihood`.
     """
 
-    centre_: Array
-    coef_: Array
-    knots_: Array
-    slopes_: Array
-    hazard_: Array
+    parts: list[Rows]
+    prior: Array
+    names: list[str]
+    terms: list[str]
+    report: Callable[[Maths, Array], Array]
+    place: Array
+    constants: tuple[Array, ...] = field(default=(), kw_only=True)
 
-    def risk_score(self, matrix: Array) -> Array:
-        return np.asarray(matrix @ self.coef_ - self.centre_ @ self.coef_)
+    @staticmethod
+    def log_likelihood(xp: Maths, points: Array, total: Array, *constants: Array) -> Array:
+        """From the total over the parts."""
+        return total
 
-    def risk_draws(self, horizons: Array) -> Quantities:
-        shares = np.column_stack(
-            [np.interp(horizons, self.knots_, unit) for unit in np.eye(len(self.knots_))]
+    def derivatives(self, point: Array) -> tuple[Array, Array]:
+        """The log-likelihood's gradient and information matrix."""
+        gradient, information = np.zeros(len(point)), np.zeros((len(point), len(point)))
+        for block in (block for part in self.parts for block in part.blocks(_ROWS_AT_ONCE)):
+            scores, bend = block.derivatives(point)
+            gradient += scores @ block.weight
+            information += bend
+        return gradient, information
+
+    def scores(self, point: Array) -> Array:
+        """The gradient of each training row's unweighted log-likelihood: (rows, parameters)."""
+        return np.asarray(np.hstack([part.derivatives(point)[0] for part in self.parts]).T[self.place])
+
+    def log_density(self, points: Array, precise: bool = False) -> Array:
+        """Up to a constant. A point at which the arithmetic overflows has no density."""
+        with np.errstate(all="ignore"):
+            total = np.sum([part.total(points) for part in (self.parts if precise else self._quick)], axis=0)
+            found = self.log_likelihood(NUMPY, points, total, *self.constants)
+        found = found - np.square((points - self.prior[0]) / self.prior[1]).sum(axis=1) / 2
+        return np.where(np.isfinite(found), found, -np.inf)
+
+    def laplace(self) -> tuple[Array, Array]:
+        """The mode, and the covariance of the normal curve that fits there."""
+        precision = self.prior[1] ** -2
+
+        @lru_cache(maxsize=2)
+        def at(*point: float) -> tuple[Array, Array]:
+            with np.errstate(all="ignore"):
+                gradient, information = map(np.nan_to_num, self.derivatives(np.array(point)))
+            return precision * (point - self.prior[0]) - gradient, information + np.diag(precision)
+
+        peak = minimize(
+            lambda point: -self.log_density(point[None], precise=True)[0],
+            np.zeros(len(precision)),
+            method="trust-exact",
+            jac=lambda point: at(*point)[0],
+            hess=lambda point: at(*point)[1],
+            options={"gtol": 1e-3, "maxiter": 100},
         )
-        baselines = shares @ self.hazard_.T
+        if not np.isfinite(peak.fun):
+            raise RecidiaError("The likelihood has no finite peak. Look for extreme values among features and times.")
+        return peak.x, matrix_power(at(*peak.x)[1], -1, least=precision.min())
 
-        def risks(rows: Array) -> Iterator[Array]:
-            ratios = hazard_ratios((rows - self.centre_) @ self.slopes_.T)
-            return (-np.expm1(ratios * -baseline) for baseline in baselines)
+    def to_pymc(self, reported: bool = True) -> "Model":
+        """The rows are `pm.Data`, so that one compiled model serves any rows with as many terms."""
+        import pymc as pm
+        import pytensor.tensor as pt
 
-        return risks
+        xp, numbers = cast(Maths, pt), count()
 
-    def exact_form(self) -> Additive:
-        self.require_fitted()
-        return Additive(lambda matrix: (matrix - self.centre_) * self.coef_, 0.0, "log-hazard")
+        def data(array: Array) -> Array:
+            return cast(Array, pm.Data(f"data_{next(numbers)}", array.astype(float)))
+
+        with pm.Model(coords={"parameter": self.names, "term": self.terms}) as model:
+            point = pm.Normal("standardised", *map(data, self.prior), dims="parameter")
+            parts = [part.converted(data) for part in self.parts]
+            total = cast(Array, sum(part.weight @ part.values(xp, point) for part in parts))
+            pm.Potential("likelihood", self.log_likelihood(xp, point, total, *map(data, self.constants)))
+            if reported:
+                pm.Deterministic("coefficient", self.report(xp, point), dims="term")
+        return model
+
+    @cached_property
+    def _quick(self) -> list[Rows]:
+        """The parts in single precision where that suffices, since NumPy's `exp` and `log` are then far faster."""
+        return [
+            part
+            if part.delicate or np.linalg.norm(part.weight) > _SINGLE_PRECISION_WEIGHT
+            else part.converted(lambda array: array.astype(np.float32))
+            for part in self.parts
+        ]
+
+
+def matrix_power(symmetric: Array, power: float, least: float = 0.0) -> Array:
+    """A power of a symmetric matrix, whose eigenvalues count as at least `least`."""
+    values, vectors = np.linalg.eigh(symmetric)
+    return np.asarray(vectors * np.maximum(values, least) ** power @ vectors.T)

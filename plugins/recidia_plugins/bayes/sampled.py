@@ -1,30 +1,45 @@
-"""The base of the sampled models: options, priors, the summary and ArviZ data."""
+"""The base of the sampled models: options, priors, the summary, and the ways into PyMC and ArviZ."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar, TypeAlias
 
 import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
 from sklearn.utils import check_random_state
 
-from recidia.api import Array, Exhibit, Finding, Model, RecidiaError, ReportContext, Training, suggest
-from recidia_plugins.bayes.diagnostics import convergence
+from recidia.api import (
+    Array,
+    Columns,
+    Exhibit,
+    Finding,
+    Model,
+    Observed,
+    RecidiaError,
+    ReportContext,
+    Training,
+    Y,
+    check_paired,
+    number_option,
+    suggest,
+    whole_option,
+)
 from recidia_plugins.bayes.exhibits import diagnostics_exhibit, posterior_exhibit
+from recidia_plugins.bayes.likelihood import NUMPY
+from recidia_plugins.bayes.posterior import Posterior, matrix_power
 from recidia_plugins.bayes.rows import Scale, row_counts
-from recidia_plugins.survival.coefficients import needs_robust_errors, sandwich
-from recidia_plugins.survival.options import number, whole
+from recidia_plugins.bayes.sampling import convergence, sample
+from recidia_plugins.regression.inference import sandwich
 
 if TYPE_CHECKING:
-    from recidia_plugins.bayes.sampling import Target
+    import arviz
+    import pymc
 
-Priors = Mapping[str, Sequence[float]] | None
+Priors: TypeAlias = Mapping[str, Sequence[float]] | None
+Seed: TypeAlias = int | np.random.RandomState | None
 
-# What a gradient costs on one core, and how many an iteration takes. Only the size limit rests on these.
-_SECONDS_PER_CELL = 0.5e-9
-_OVERHEAD_CELLS = 40_000
-_GRADIENTS = 8
 _MAX_POINTWISE_CELLS = 100_000_000
 
 
@@ -32,7 +47,6 @@ class Sampled(Model):
     """Keeps `draws_`, (chains, draws, parameters) in the user's units, and their names in `parameters_`."""
 
     drops_reference = True
-    instead: ClassVar[str]
     reading: ClassVar[str]
 
     prior_sd: float | None
@@ -41,9 +55,18 @@ class Sampled(Model):
     chains: int
     max_minutes: float
     n_jobs: int | None
-    random_state: Any
+    random_state: Seed
     draws_: Array
     parameters_: list[str]
+    # Models saved in format 1 lack these two.
+    sampler_: str = "NUTS"
+    entangled_: Sequence[str] = ()
+    # This holds people's rows, so it is neither saved nor pickled.
+    _posterior: Posterior | None = None
+
+    def posterior(self, data: Training) -> Posterior:
+        """The likelihood of these rows, with the priors."""
+        raise NotImplementedError
 
     def summary(self) -> pd.DataFrame:
         """By term: the posterior mean and sd, the 95% interval, the odds or hazard `ratio`, and diagnostics."""
@@ -52,55 +75,53 @@ class Sampled(Model):
         estimate, sd = points.mean(axis=0), points.std(axis=0, ddof=1)
         low, high = np.quantile(points, [0.025, 0.975], axis=0)
         with np.errstate(over="ignore"):
-            columns = {
-                "estimate": estimate,
-                "sd": sd,
-                "low": low,
-                "high": high,
-                "ratio": self.ratios(estimate),
-            }
+            columns = {"estimate": estimate, "sd": sd, "low": low, "high": high, "ratio": self.ratios(estimate)}
         table = pd.DataFrame(columns).join(convergence(self.draws_))
-        table.loc[sd == 0, table.columns.difference(["estimate", "ratio"])] = np.nan
-        return table.set_axis(pd.Index(self.parameters_, name="term"))
+        table.loc[sd == 0, "sd":] = np.nan
+        table.index = pd.Index(self.parameters_, name="term")
+        table.loc[list(self.entangled_), ["low", "high", "ratio"]] = np.nan
+        return table
 
     def ratios(self, estimate: Array) -> Array:
         return np.asarray(np.exp(estimate))
 
-    def to_arviz(self) -> Any:
+    def to_arviz(self) -> "arviz.InferenceData":
         """The posterior as ArviZ data: the variable `coefficient`, along `term` as in `summary()`."""
         return self._arviz_data()
+
+    def to_pymc(self, X: Columns | None = None, y: Y | None = None) -> "pymc.Model":
+        """The same priors and likelihood as a PyMC model, to sample or to extend.
+
+        Its variable `standardised` holds the parameters on the scale of the priors, and `coefficient` holds them
+        as in `summary()`. It has the training rows, unless `X` and `y` are given. A model that was saved or
+        pickled keeps no rows, and so needs them.
+        """
+        self.require_fitted()
+        if X is not None and y is not None:
+            return copy(self).posterior(self._rows(X, y)).to_pymc()
+        if self._posterior is None or X is not None or y is not None:
+            raise RecidiaError("A saved or copied model keeps nobody's rows. Give both: `to_pymc(X, y)`.")
+        return self._posterior.to_pymc()
 
     def report_items(self, context: ReportContext) -> list[Exhibit | Finding]:
         summary = self.summary()
         return [
             posterior_exhibit(summary, self.reading),
-            diagnostics_exhibit(summary, len(self.draws_), self.draws_.shape[1], self.attempts_),
+            diagnostics_exhibit(summary, self.sampler_, len(self.draws_), self.draws_.shape[1]),
         ]
-
-    def check_size(self, rows: int, parameters: int, likelihood_cells: int) -> None:
-        """Refuse at once a fit that would take too long. A row's likelihood costs as much as so many cells."""
-        iterations = whole("chains", self.chains, 1, 64) * (whole("draws", self.draws, 10, 10**6) + 100)
-        cells = rows * (parameters + likelihood_cells) + 4 * parameters**2 + _OVERHEAD_CELLS
-        self.gradients_a_minute_ = 60 / (cells * _SECONDS_PER_CELL)
-        minutes = iterations * _GRADIENTS / self.gradients_a_minute_
-        if minutes > number("max_minutes", self.max_minutes, zero=False):
-            about = round(minutes, 1 if minutes < 10 else None)
-            raise RecidiaError(
-                f"Sampling {parameters} parameters on {rows:,} distinct rows would take about {about:,} minutes "
-                f"for each fit, past `max_minutes` ({self.max_minutes:g}). Use {self.instead}, or a random "
-                "sample of the rows, or raise `max_minutes` and wait."
-            )
 
     def slope_sd(self, terms: int) -> float:
         """Of the default prior on each standardised slope, among so many."""
-        return number("prior_sd", self.prior_sd, zero=False)
+        return number_option("prior_sd", self.prior_sd, closed="neither")
 
     def prior(self, *parts: Scale | float, unit: Mapping[str, float] | None = None) -> Array:
         """Means and sds for the parts in turn: one parameter's sd, or the scale of some slopes.
 
         `unit` gives the natural logarithms in one reported unit, for terms where that is not 1.
         """
-        given = self._given_priors([term for part in parts if isinstance(part, Scale) for term in part.terms])
+        scales = [part for part in parts if isinstance(part, Scale)]
+        given = self._given_priors([term for scale in scales for term in scale.terms])
+        self.entangled_ = [scale.terms[j] for scale in scales for j in np.flatnonzero(scale.entangled)]
         pairs = []
         for part in parts:
             if not isinstance(part, Scale):
@@ -112,18 +133,26 @@ class Sampled(Model):
                 pairs.append((given[term][0] * factor, given[term][1] * factor) if term in given else default)
         return np.array(pairs).reshape(-1, 2).T
 
-    def sample(self, target: "Target", names: list[str]) -> tuple[Array, np.random.Generator]:
-        """Draws on the standardised scale, and a generator for whatever else is drawn."""
-        from recidia_plugins.bayes.sampling import sample
+    def sample(self, posterior: Posterior, random: np.random.Generator) -> Array:
+        """Draws of the standardised parameters."""
+        draws, chains = whole_option("draws", self.draws, 10, 10**6), whole_option("chains", self.chains, 1, 64)
+        jobs = effective_n_jobs(-1) if self.n_jobs == -1 else 1 if self.n_jobs is None else self.n_jobs
+        minutes = number_option("max_minutes", self.max_minutes, closed="neither")
+        run, self.attempts_ = sample(posterior, draws, chains, whole_option("n_jobs", jobs), minutes, random)
+        self._posterior, self.parameters_, self.sampler_ = posterior, posterior.terms, run.sampler
+        return run.draws
 
-        seed = int(check_random_state(self.random_state).randint(2**31))
-        draws, self.attempts_ = np.empty((self.chains, self.draws, 0)), 1
-        if names:
-            jobs = effective_n_jobs(-1) if self.n_jobs == -1 else 1 if self.n_jobs is None else self.n_jobs
-            settings = {"chains": int(self.chains), "cores": whole("n_jobs", jobs), "seed": seed}
-            budget = self.max_minutes * self.gradients_a_minute_
-            draws, self.attempts_ = sample(target, names, int(self.draws), budget, **settings)
-        return draws, np.random.default_rng(seed)
+    def generator(self) -> np.random.Generator:
+        return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_posterior"}
+
+    def _rows(self, X: Columns, y: Y) -> Training:
+        check_paired(X, y)
+        observed = Observed.of(y)
+        observed.require_only(["competing"], type(self).__name__)
+        return Training(self.matrix(X), observed)
 
     def _given_priors(self, terms: list[str]) -> Mapping[str, Sequence[float]]:
         given = {} if self.priors is None else self.priors
@@ -131,17 +160,13 @@ class Sampled(Model):
             raise RecidiaError("`priors` must give [mean, sd] by term, as in { age = [-0.03, 0.02] }.")
         for term, pair in given.items():
             if term not in terms:
-                raise RecidiaError(
-                    f"`priors` names {term!r}, which is no feature's term. {suggest(term, terms)}"
-                )
+                raise RecidiaError(f"`priors` names {term!r}, which is no feature's term. {suggest(term, terms)}")
             numbers = isinstance(pair, list | tuple) and all(isinstance(value, Real) for value in pair)
             if not (numbers and len(pair) == 2 and np.isfinite(pair).all() and pair[1] > 0):
-                raise RecidiaError(
-                    f"`priors` must give {term!r} a [mean, sd] with an sd above 0, not {pair!r}."
-                )
+                raise RecidiaError(f"`priors` must give {term!r} a [mean, sd] with an sd above 0, not {pair!r}.")
         return given
 
-    def _arviz_data(self, **more: dict[str, Array]) -> Any:
+    def _arviz_data(self, **more: dict[str, Array]) -> "arviz.InferenceData":
         import arviz
 
         self.require_fitted()
@@ -155,26 +180,36 @@ class Sampled(Model):
 class SampledByRow(Sampled):
     """A sampled model in which each person has a likelihood of their own. Write `log_likelihood`."""
 
-    def log_likelihood(self, X: Any, y: Any) -> Array:
+    def learn(self, data: Training) -> None:
+        posterior, observed = self.posterior(data), data.observed
+        draws = self.sample(posterior, self.generator())
+        if observed.needs_robust_errors:
+            scores, precision = posterior.scores(draws.mean(axis=(0, 1))), posterior.prior[1] ** -2
+            weighted = scores * row_counts(observed)[:, None]
+            # Both covariances are estimated from the same scores, so most of their noise cancels.
+            assumed = np.linalg.inv(weighted.T @ scores + np.diag(precision))
+            draws = respread(draws, assumed, sandwich(assumed, weighted, observed.person, precision))
+        self.draws_ = posterior.report(NUMPY, draws)
+        self.rows_, self.weighted_ = len(observed), observed.weight is not None or observed.person is not None
+
+    def log_likelihood(self, X: Columns, y: Y) -> Array:
         """For each draw, each row's log-likelihood: (draws, rows)."""
         raise NotImplementedError
 
-    def loo(self, X: Any, y: Any) -> Any:
+    def loo(self, X: Columns, y: Y) -> "arviz.ELPDData":
         """Leave-one-out accuracy, as ArviZ's `loo` gives it. Pass several to `arviz.compare`.
 
-        `X` and `y` are the rows that the model was fitted on, without weights: it does not keep them.
+        `X` and `y` are the rows that the model was fitted on, without weights: a saved model does not keep them.
         """
         import arviz
 
-        self.require_fitted()
+        matrix = self._rows(X, y).matrix
         if self.weighted_:
-            raise RecidiaError(
-                "`loo` needs a fit without weights or repeated people. Cross-validate instead."
-            )
-        if len(y) != self.rows_ or not np.allclose(self.matrix(X).mean(axis=0), self.design_.means_):
+            raise RecidiaError("`loo` needs a fit without weights or repeated people. Cross-validate instead.")
+        if len(matrix) != self.rows_ or not np.allclose(matrix.mean(axis=0), self.design_.means_):
             raise RecidiaError(f"`loo` needs the {self.rows_:,} rows that were fitted on, not others.")
         chains, draws, _ = self.draws_.shape
-        if chains * draws * len(y) > _MAX_POINTWISE_CELLS:
+        if chains * draws * len(matrix) > _MAX_POINTWISE_CELLS:
             raise RecidiaError(
                 f"`loo` holds rows × draws numbers, and takes at most {_MAX_POINTWISE_CELLS:,}. "
                 "Fit with fewer `draws`, or cross-validate in an experiment."
@@ -182,23 +217,9 @@ class SampledByRow(Sampled):
         pointwise = {"outcome": self.log_likelihood(X, y).reshape(chains, draws, -1)}
         return arviz.loo(self._arviz_data(log_likelihood=pointwise), pointwise=True)
 
-    def sample_rows(self, target: "Target", names: list[str], data: Training, which: Array) -> Array:
-        """Draws whose spread is corrected for weights and repeated people. `which` is each row's in `target`."""
-        draws = self.sample(target, names)[0]
-        self.rows_, self.weighted_ = len(which), data.weight is not None or data.groups is not None
-        if not needs_robust_errors(data):
-            return draws
-        scores, precision = target.scores(draws.mean(axis=(0, 1))), target.prior[1] ** -2
-        # Both covariances are estimated from the same scores, so most of their noise cancels.
-        assumed = np.linalg.inv((scores.T * target.weight) @ scores + np.diag(precision))
-        actual = sandwich(assumed, scores[which] * row_counts(data)[:, None], data.groups, precision)
-        return respread(draws, assumed, actual)
-
 
 def respread(draws: Array, assumed: Array, actual: Array) -> Array:
     """Stretch draws about their mean by the map that turns one covariance into the other."""
-    from recidia_plugins.bayes.sampling import matrix_power
-
     inverse_root, mean = matrix_power(assumed, -0.5), draws.mean(axis=(0, 1))
     stretch = matrix_power(inverse_root @ actual @ inverse_root, 0.5)
     return np.asarray(mean + (draws - mean) @ inverse_root @ stretch @ matrix_power(assumed, 0.5))

@@ -9,7 +9,8 @@ import warnings
 import numpy as np
 
 from recidia.api import Array, RecidiaWarning
-from recidia_plugins.survival.partial_likelihood import CoxFit, RiskSets, derivatives, fit_cox
+from recidia_plugins.regression.partial_likelihood import CoxFit, derivatives, fit_cox
+from recidia_plugins.regression.risk_sets import RiskSets
 
 MAX_FITS = 5_000
 _MAX_CELLS = 10_000_000
@@ -27,7 +28,7 @@ def occam_window(
     """
     fitted: dict[Subset, tuple[float, CoxFit]] = {}
     scale = matrix.std(axis=0)
-    rows = np.ascontiguousarray(((matrix - full.centre) / scale)[sets.order])
+    rows = np.ascontiguousarray((matrix - full.centre) / scale)
     precision = full.penalty / np.square(scale)
     # The stand-in errs less as the events grow.
     margin = 1 + 40 / np.sqrt(sets.event_weight.sum())
