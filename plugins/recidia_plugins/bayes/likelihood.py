@@ -34,7 +34,8 @@ NUMPY = cast(Maths, SimpleNamespace(**vars(np), erfc=erfc, gammaln=gammaln, gamm
 
 
 def finite_exp(xp: Maths, x: Array) -> Array:
-    return xp.exp(xp.minimum(x, 300.0))
+    """`exp`, levelled off before it would overflow in single precision."""
+    return xp.exp(xp.minimum(x, 80.0))
 
 
 @frozen(eq=False)

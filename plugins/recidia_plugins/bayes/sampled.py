@@ -89,7 +89,7 @@ class Sampled(Model):
         """The posterior as ArviZ data: the variable `coefficient`, along `term` as in `summary()`."""
         return self._arviz_data()
 
-    def to_pymc(self, X: Columns | None = None, y: Y | None = None) -> "pymc.Model":
+    def to_pymc(self, X: Columns | None = None, y: "Y | None" = None) -> "pymc.Model":
         """The same priors and likelihood as a PyMC model, to sample or to extend.
 
         Its variable `standardised` holds the parameters on the scale of the priors, and `coefficient` holds them
