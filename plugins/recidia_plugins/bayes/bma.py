@@ -97,7 +97,7 @@ class CoxBma(PosteriorHazards):
             robust = baseline.covariances(self.coef_[used], _FAINT_PRIOR * design.var(axis=1))[1]
         self.knots_, self.hazard_ = baseline.knots, baseline.draw(self.slopes_[:, used], random, robust)
 
-    def summary(self) -> pd.DataFrame:
+    def own_summary(self) -> pd.DataFrame:
         """By term: the mean over subsets, the sd within plus between them, and the `inclusion` probability."""
         self.require_fitted()
         variance = self.probabilities_ @ (self.variances_ + np.square(self.estimates_ - self.coef_))
@@ -126,7 +126,7 @@ class CoxBma(PosteriorHazards):
         best["features"] = [", ".join(features) or "(none)" for features in best["features"]]
         caption = f"The most probable of the {len(self.subsets_):,} subsets of features that were averaged."
         return [
-            posterior_exhibit(self.summary(), reading),
+            posterior_exhibit(self, self.summary(), reading, context),
             Exhibit("subsets", "Likeliest subsets", best, caption),
         ]
 

@@ -12,6 +12,9 @@ from scipy.linalg import block_diag
 from recidia.api import (
     Array,
     Columns,
+    Exhibit,
+    Finding,
+    ReportContext,
     RecidiaError,
     RecidiaWarning,
     Training,
@@ -20,11 +23,12 @@ from recidia.api import (
     number_option,
     suggest,
 )
+from recidia_plugins.bayes.exhibits import ever_after_exhibit
 from recidia_plugins.bayes.latency import FAMILIES
 from recidia_plugins.bayes.likelihood import NUMPY, Maths, Rows
 from recidia_plugins.bayes.logistic import chances
 from recidia_plugins.bayes.posterior import Posterior
-from recidia_plugins.bayes.predictions import PosteriorCurves, Quantities, by_person, thinned, with_bounds
+from recidia_plugins.bayes.predictions import PosteriorCurves, Quantities, by_person, group_mean, thinned, with_after, with_bounds
 from recidia_plugins.bayes.rows import Scale, distinct_rows, row_counts, with_intercept
 from recidia_plugins.bayes.sampled import Priors, SampledByRow, Seed
 from recidia_plugins.bayes.times import period_starts, positive_times
@@ -32,6 +36,7 @@ from recidia_plugins.bayes.times import period_starts, positive_times
 _PARTS = ("incidence", "latency")
 _TIES_IN_A_PERIOD = 3
 _MOST_STILL_TO_COME = 0.25
+_EXHIBIT_TIMES, _EXHIBIT_ROWS = 21, 2000
 
 
 class BayesCure(SampledByRow, PosteriorCurves):
@@ -167,7 +172,7 @@ class BayesCure(SampledByRow, PosteriorCurves):
 
         With `after`, one time or one for each row, it is the chance for people who are still event-free then.
         """
-        rows = np.column_stack([self.matrix(X), self.checked_after(X, after)])
+        rows = with_after(self.matrix(X), 0 if after is None else after)
         return self._with_intervals(X, rows, self._ever_after, np.mean, level)
 
     def median_time(self, X: Columns, level: float = 0.95) -> pd.DataFrame:
@@ -175,6 +180,19 @@ class BayesCure(SampledByRow, PosteriorCurves):
         log_median = FAMILIES[self.family].log_median
         logs = self._with_intervals(X, self.matrix(X), lambda rows: log_median(*self._predictors(rows)[1:]), np.median, level)
         return logs.apply(np.exp)
+
+    def report_items(self, context: ReportContext) -> list[Exhibit | Finding]:
+        if self.rivals_:
+            return super().report_items(context)
+        observed, step = context.observed, len(context.X) // _EXHIBIT_ROWS + 1
+        times, weight = np.linspace(0, observed.times.max(), _EXHIBIT_TIMES), observed.weights[::step]
+        rows = self.matrix(context.X.iloc[::step])
+        so_far = group_mean(rows, weight, self.risk_draws(np.append(times, np.inf)))
+        found = with_bounds((so_far[-1] - so_far[:-1]) / np.maximum(1 - so_far[:-1], 1e-12), 0.95)
+        frame = pd.DataFrame(np.column_stack([times, found]), columns=["after", "estimate", "low", "high"])
+        person = np.arange(len(observed)) if observed.person is None else observed.person
+        people = np.array([len(pd.unique(person[observed.times >= time])) for time in times])
+        return [*super().report_items(context), ever_after_exhibit(frame, people, self._doubt())]
 
     def ratios(self, estimate: Array) -> Array:
         """Odds ratios for incidence, and for latency the factor on μ, whatever the base."""
@@ -250,6 +268,11 @@ class BayesCure(SampledByRow, PosteriorCurves):
     def _with_intervals(
         self, X: Columns, rows: Array, quantity: Callable[[Array], Array], estimate: Callable[..., Array], level: float
     ) -> pd.DataFrame:
+        if self.rivals_:
+            raise RecidiaError(
+                "With competing events, this would describe a world in which they never happen. Use `predict_risk` "
+                "at a late horizon for the cumulative incidence."
+            )
         self._warn_if_unidentified()
         found = by_person(rows, lambda few: [quantity(few)], partial(with_bounds, level=level, estimate=estimate))
         index = X.index if isinstance(X, pd.DataFrame) else None
@@ -260,16 +283,19 @@ class BayesCure(SampledByRow, PosteriorCurves):
         so_far, ever = self.risk_draws(np.array([follow_up, np.inf]))(rows)
         return float(np.quantile(1 - so_far.sum(axis=0) / ever.sum(axis=0), 0.95))
 
+    def _doubt(self) -> str:
+        if self.still_to_come_ <= _MOST_STILL_TO_COME:
+            return ""
+        return (
+            f"The follow-up is too short to identify a cured share: up to {self.still_to_come_:.0%} of all events "
+            "may come after it ends. The chance of ever having the event, the median time and the split between "
+            "incidence and latency rest on the prior and the family."
+        )
+
     def _warn_if_unidentified(self) -> None:
-        if self.still_to_come_ > _MOST_STILL_TO_COME:
-            warnings.warn(
-                "The follow-up is too short to identify a cured share: up to "
-                f"{self.still_to_come_:.0%} of all events may come after it ends. The chance of ever having the "
-                "event, the median time and the split between incidence and latency rest on the prior and the "
-                "family. Rely on risks within the follow-up only, or use `bayes_cox`.",
-                RecidiaWarning,
-                stacklevel=4,
-            )
+        if doubt := self._doubt():
+            advice = "Rely on risks within the follow-up only, or use `bayes_cox`."
+            warnings.warn(f"{doubt} {advice}", RecidiaWarning, stacklevel=4)
 
 
 def _names(incidence: list[str], latency: list[str], has_shape: bool) -> list[str]:

@@ -1,6 +1,7 @@
 """Bayesian logistic regression."""
 
 import numpy as np
+import pandas as pd
 
 from recidia.api import Array, Classifier, Columns, Observed, Training, Y, check_paired, number_option, two_classes
 from recidia_plugins.bayes.likelihood import NUMPY, Maths, Rows, finite_exp
@@ -69,6 +70,10 @@ class BayesLogistic(SampledByRow, Classifier):
         names, terms = ["intercept", *scale.names], ["intercept", *scale.terms]
         parts = [_bernoulli(scale.design(rows), event, weight)]
         return Posterior(parts, prior, names, terms, lambda xp, points: points @ scale.line, which)
+
+    def summary(self) -> pd.DataFrame:
+        """By term: the posterior mean and sd, the 95% interval, the odds `ratio`, and diagnostics."""
+        return self.own_summary()
 
     def risk(self, matrix: Array) -> Array:
         return mean_of(matrix, self._risk_draws())[:, 0]

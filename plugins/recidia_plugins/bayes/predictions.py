@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from recidia.api import Additive, Array, Columns, RecidiaError, SurvivalModel, number_option
+from recidia.api import Additive, Array, Columns, RecidiaError, SurvivalModel, as_horizons, joined_causes, number_option
 from recidia_plugins.bayes.likelihood import NUMPY, finite_exp
 from recidia_plugins.bayes.rows import distinct_rows
 
@@ -60,24 +60,52 @@ def by_person(matrix: Array, quantities: Quantities, reduce: Callable[[Array], A
     return np.concatenate(results)
 
 
+def group_mean(rows: Array, weight: Array, quantities: Quantities) -> Array:
+    """Each draw's weighted mean of some chances over the rows: (quantities, draws)."""
+    blocks = zip(_blocks(rows, _CACHED_ROWS), _blocks(weight, _CACHED_ROWS), strict=True)
+    total = sum(np.array([counts @ values for values in quantities(few)]) for few, counts in blocks)
+    return np.asarray(np.minimum(total / weight.sum(), 1))
+
+
+def with_after(matrix: Array, after: ArrayLike) -> Array:
+    """With the time that each row has spent event-free as a last column."""
+    passed = np.asarray(after)
+    if passed.dtype.kind not in "iuf" or passed.shape not in [(), (len(matrix),)] or not (passed >= 0).all():
+        raise RecidiaError("`after` must be one time of 0 or more, or one for each row, with none missing.")
+    return np.column_stack([matrix, np.broadcast_to(passed, len(matrix))])
+
+
 def _blocks(matrix: Array, size: int) -> Iterator[Array]:
     return (matrix[start : start + size] for start in range(0, max(len(matrix), 1), size))
 
 
 class PosteriorCurves(SurvivalModel):
-    """A time-to-event model with a risk curve for each draw. Write `risk_draws`."""
+    """A time-to-event model with a risk curve for each draw. Write `risk_draws` and `own_summary`."""
 
     drops_reference = True
+    own_summary: Callable[[], pd.DataFrame]
 
     def risk_draws(self, horizons: Array) -> Quantities:
+        """With any competing events treated as censoring."""
         raise NotImplementedError
 
     def risk(self, matrix: Array, horizons: Array) -> Array:
         return mean_of(matrix, self.risk_draws(horizons))
 
-    def predict_interval(self, X: Columns, horizons: ArrayLike, level: float = 0.95) -> tuple[Array, Array]:
-        """Credible bounds on each person's risk, each (rows, horizons)."""
-        return interval_of(self.matrix(X), self.risk_draws(self.checked_horizons(horizons)), level)
+    def summary(self, cause: int = 1) -> pd.DataFrame:
+        """The posterior of each term's coefficient. With competing events, these are specific to one `cause`."""
+        return self.of_cause(cause).own_summary()
+
+    def predict_interval(
+        self, X: Columns, horizons: ArrayLike, level: float = 0.95, after: ArrayLike | None = None
+    ) -> tuple[Array, Array]:
+        """Credible bounds on what `predict_risk` gives, each (rows, horizons)."""
+        matrix = self.matrix(X)
+        if after is None:
+            return interval_of(matrix, self._incidence_draws(self.checked_horizons(horizons)), level)
+        rows, times = with_after(matrix, after), as_horizons(horizons)
+        self.checked_horizons(rows[:, -1].max(initial=0) + times, "With `after`, the horizon")
+        return interval_of(rows, partial(self._draws_after, times), level)
 
     def risk_curve(self, X: Columns, times: ArrayLike | None = None, level: float = 0.95) -> pd.DataFrame:
         """The risk of one person, or the mean risk of a group, with a credible band.
@@ -96,14 +124,41 @@ class PosteriorCurves(SurvivalModel):
         rows, which = distinct_rows(self.matrix(X))
         if not len(which):
             raise RecidiaError("The group has no rows, so it has no risk curve.")
-        times = self.checked_horizons(
-            np.linspace(0, self.follow_up_, _CURVE_POINTS) if times is None else times
-        )
-        risks, counts = self.risk_draws(times), np.bincount(which)
-        blocks = zip(_blocks(rows, _CACHED_ROWS), _blocks(counts, _CACHED_ROWS), strict=True)
-        total = sum(np.array([count @ risk for risk in risks(few)]) for few, count in blocks)
-        curve = with_bounds(np.minimum(total / len(which), 1), level)
+        times = self.checked_horizons(np.linspace(0, self.follow_up_ or 0, _CURVE_POINTS) if times is None else times)
+        curve = with_bounds(group_mean(rows, np.bincount(which), self._incidence_draws(times)), level)
         return pd.DataFrame(np.column_stack([times, curve]), columns=["time", "risk", "low", "high"])
+
+    def _incidence_draws(self, horizons: Array) -> Quantities:
+        if not self.rivals_:
+            return self.risk_draws(horizons)
+        return lambda rows: self._every_cause_draws(rows, horizons)[0]
+
+    def _every_cause_draws(self, rows: Array, horizons: Array) -> Array:
+        """Cumulative incidences: (causes, horizons, rows, draws)."""
+        if not self.rivals_:
+            return np.array([list(self.risk_draws(horizons)(rows))])
+
+        def alone(times: Array) -> Array:
+            # Copies with one seed make their draws from the same random numbers, so each cause's are shuffled.
+            random, risks = np.random.default_rng(0), []
+            for model in filter(None, [self, *self.rivals_]):
+                own = np.stack(list(model.risk_draws(times)(rows)), axis=-1)
+                risks.append(own[:, random.permutation(PREDICTION_DRAWS) % own.shape[1]].reshape(-1, len(times)))
+            return np.array(risks)
+
+        joined = joined_causes(alone, self.knots_, self.single_, horizons)
+        return joined.transpose(0, 2, 1).reshape(len(joined), len(horizons), len(rows), PREDICTION_DRAWS)
+
+    def _draws_after(self, horizons: Array, rows: Array) -> Array:
+        """(horizons, rows, draws), for rows whose last column is the time spent event-free."""
+        if not len(rows):
+            return np.empty((len(horizons), 0, 1))
+        order, found = np.argsort(rows[:, -1], kind="stable"), []
+        for same in np.split(rows[order], np.flatnonzero(np.diff(rows[order, -1])) + 1):
+            curves = self._every_cause_draws(same[:, :-1], same[0, -1] + np.append(0, horizons))
+            rise, free = curves[0, 1:] - curves[0, 0], 1 - curves[:, 0].sum(axis=0)
+            found.append(np.divide(rise, free, out=np.ones_like(rise), where=free > 0).clip(0, 1))
+        return np.concatenate(found, axis=1)[:, np.argsort(order)]
 
 
 class PosteriorHazards(PosteriorCurves):
@@ -134,6 +189,9 @@ class PosteriorHazards(PosteriorCurves):
 
         return risks
 
-    def exact_form(self) -> Additive:
+    def exact_form(self) -> Additive | None:
+        """None where the score rests on several causes."""
         self.require_fitted()
+        if self.rivals_:
+            return None
         return Additive(lambda matrix: (matrix - self.centre_) * self.coef_, 0.0, "log-hazard")

@@ -68,7 +68,7 @@ class Sampled(Model):
         """The likelihood of these rows, with the priors."""
         raise NotImplementedError
 
-    def summary(self) -> pd.DataFrame:
+    def own_summary(self) -> pd.DataFrame:
         """By term: the posterior mean and sd, the 95% interval, the odds or hazard `ratio`, and diagnostics."""
         self.require_fitted()
         points = np.concatenate(self.draws_)
@@ -104,9 +104,9 @@ class Sampled(Model):
         return self._posterior.to_pymc()
 
     def report_items(self, context: ReportContext) -> list[Exhibit | Finding]:
-        summary = self.summary()
+        summary = self.own_summary()
         return [
-            posterior_exhibit(summary, self.reading),
+            posterior_exhibit(self, summary, self.reading, context),
             diagnostics_exhibit(summary, self.sampler_, len(self.draws_), self.draws_.shape[1]),
         ]
 
