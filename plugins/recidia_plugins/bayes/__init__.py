@@ -13,6 +13,8 @@ def recidia_models() -> list[ModelSpec]:
             f"{__name__}.logistic:BayesLogistic",
             "Bayesian logistic regression",
             provides=_POSTERIOR,
+            label="Bayesian logistic regression",
+            transparency=2,
             reference="Gelman, Jakulin, Pittau and Su (2008)",
         ),
         ModelSpec(
@@ -21,6 +23,8 @@ def recidia_models() -> list[ModelSpec]:
             "Bayesian Cox regression, with a posterior for the baseline hazard",
             outcomes=("survival",),
             provides=(*_POSTERIOR, "curves", "exact_shap"),
+            label="Bayesian Cox regression",
+            transparency=2,
             reference="Kalbfleisch (1978)",
         ),
         ModelSpec(
@@ -29,6 +33,8 @@ def recidia_models() -> list[ModelSpec]:
             "Bayesian cure-rate model: whether a person ever reoffends, and if so when",
             outcomes=("survival",),
             provides=(*_POSTERIOR, "curves"),
+            label="Bayesian cure model",
+            transparency=2,
             reference="Farewell (1982); Schmidt and Witte (1989)",
             kit_options={"latency": []},
         ),
@@ -38,6 +44,8 @@ def recidia_models() -> list[ModelSpec]:
             "Cox regression averaged over subsets of the features",
             outcomes=("survival",),
             provides=(*_POSTERIOR, "curves", "exact_shap"),
+            label="Model-averaged Cox regression",
+            transparency=2,
             reference="Volinsky, Madigan, Raftery and Kronmal (1997)",
         ),
     ]

@@ -25,7 +25,7 @@ class BayesLogistic(SampledByRow, Classifier):
     draws, chains
         Draws in each chain. A fit that fails its diagnostics is retried with more.
     max_minutes
-        No retry starts that is expected to take the fit past this.
+        NUTS warns if it expects to take longer, and is not retried past this.
     n_jobs
         Chains that run at once.
 

@@ -146,7 +146,7 @@ class PosteriorCurves(SurvivalModel):
                 risks.append(own[:, random.permutation(PREDICTION_DRAWS) % own.shape[1]].reshape(-1, len(times)))
             return np.array(risks)
 
-        joined = joined_causes(alone, self.knots_, self.single_, horizons)
+        joined = joined_causes(alone, self.cause_knots_, self.cause_single_, horizons)
         return joined.transpose(0, 2, 1).reshape(len(joined), len(horizons), len(rows), PREDICTION_DRAWS)
 
     def _draws_after(self, horizons: Array, rows: Array) -> Array:

@@ -30,7 +30,7 @@ from recidia_plugins.bayes.exhibits import diagnostics_exhibit, posterior_exhibi
 from recidia_plugins.bayes.likelihood import NUMPY
 from recidia_plugins.bayes.posterior import Posterior, matrix_power
 from recidia_plugins.bayes.rows import Scale, row_counts
-from recidia_plugins.bayes.sampling import convergence, sample
+from recidia_plugins.bayes.sampling import Sampler, convergence
 from recidia_plugins.regression.inference import sandwich
 
 if TYPE_CHECKING:
@@ -138,7 +138,7 @@ class Sampled(Model):
         draws, chains = whole_option("draws", self.draws, 10, 10**6), whole_option("chains", self.chains, 1, 64)
         jobs = effective_n_jobs(-1) if self.n_jobs == -1 else 1 if self.n_jobs is None else self.n_jobs
         minutes = number_option("max_minutes", self.max_minutes, closed="neither")
-        run, self.attempts_ = sample(posterior, draws, chains, whole_option("n_jobs", jobs), minutes, random)
+        run, self.attempts_ = Sampler(posterior, draws, chains, whole_option("n_jobs", jobs), minutes, random).sample()
         self._posterior, self.parameters_, self.sampler_ = posterior, posterior.terms, run.sampler
         return run.draws
 

@@ -1,6 +1,8 @@
 """Tries the samplers in turn, the quickest first, until one's draws pass ArviZ's diagnostics."""
 
+import warnings
 from collections.abc import Iterator
+from itertools import chain
 from math import ceil
 
 import numpy as np
@@ -8,20 +10,20 @@ import pandas as pd
 from attrs import frozen
 from joblib import Parallel, delayed
 
-from recidia.api import Array, RecidiaError
+from recidia.api import Array, RecidiaError, RecidiaWarning
 from recidia_plugins.bayes import metropolis
 from recidia_plugins.bayes.posterior import Posterior
 
 MAX_R_HAT, MIN_ESS, MAX_PARETO_K = 1.01, 400, 0.7
 # With fewer, R-hat often passes its limit by chance.
 _ESS_SOUGHT = 2000
-_MOST_DRAWS_KEPT = 3000
+_ATTEMPTS, _MOST_DRAWS_KEPT = 3, 3000
 # Past this many steps for each independent draw, NUTS is quicker and surer.
 _LONGEST_LAG = 60
-# A higher acceptance rate is safer, and takes more gradients.
-_NUTS_ATTEMPTS = ((300, 0.85), (500, 0.95), (800, 0.99))
-# What a step costs on one core. Only `max_minutes` rests on these, so it acts alike on every machine.
-_SECONDS_PER_CELL, _CELLS_PER_ROW, _GRADIENT_COST = 1e-10, 100, 10
+# Warm-up draws and the acceptance rate. A higher rate is safer, and takes more gradients.
+_NUTS_SETTINGS = ((300, 0.85), (500, 0.95), (800, 0.99))
+# What NUTS costs on one core. Only `max_minutes` rests on these, so it acts alike on every machine.
+_SECONDS_PER_CELL, _CELLS_PER_ROW, _GRADIENTS_PER_DRAW = 6e-10, 100, 15
 
 
 @frozen(eq=False)
@@ -30,7 +32,6 @@ class Run:
 
     sampler: str
     draws: Array
-    cost: float
     fault: str = ""
 
 
@@ -46,59 +47,76 @@ def convergence(draws: Array) -> pd.DataFrame:
         return pd.DataFrame({"r_hat": array_stats.rhat(draws), "ess": array_stats.ess(draws), "ess_tail": tail})
 
 
-def sample(
-    posterior: Posterior, draws: int, chains: int, cores: int, minutes: float, random: np.random.Generator
-) -> tuple[Run, int]:
-    """The first run that passes, and the number of attempts. No retry starts that would end after `minutes`."""
-    if not posterior.names:
-        return Run("no sampler", np.empty((chains, draws, 0)), 0), 1
-    cells = sum(part.weight.shape[-1] for part in posterior.parts) * (len(posterior.names) + _CELLS_PER_ROW)
-    budget, way_out = 60 * minutes / (cells * _SECONDS_PER_CELL), "draws"
-    for attempt, run in enumerate(_runs(posterior, draws, chains, cores, random), start=1):
-        if not (faults := _faults(run, posterior.names)):
-            return run, attempt
-        budget -= run.cost
-        if budget < 3 * run.cost:
-            way_out = "max_minutes"
-            break
-    tried = f"in {attempt} attempts" if way_out == "draws" else "and another attempt would pass `max_minutes`"
-    raise RecidiaError(
-        f"The sampler did not converge, {tried}: {'; '.join(faults)}. Its figures cannot be trusted. The data "
-        f"may say too little about this model: use fewer features or narrower priors, or raise `{way_out}`."
-    )
+@frozen(eq=False)
+class Sampler:
+    """`draws` are wanted from each of the `chains`. NUTS is not retried if that is expected to end after `minutes`."""
 
+    posterior: Posterior
+    draws: int
+    chains: int
+    cores: int
+    minutes: float
+    random: np.random.Generator
 
-def _runs(posterior: Posterior, draws: int, chains: int, cores: int, random: np.random.Generator) -> Iterator[Run]:
-    """Ever longer and safer attempts."""
-    from arviz_stats.base import array_stats
-
-    lengths = [draws, 3 * draws, 9 * draws]
-    kept = [min(length, max(draws, _MOST_DRAWS_KEPT)) for length in lengths]
-    proposal, lag = metropolis.tuned(posterior, random)
-    for attempt in range(len(lengths)):
-        steps = lag * 3**attempt * max(chains * draws, _ESS_SOUGHT)
-        if lag * 3**attempt > _LONGEST_LAG:
-            break
-        thin = max(round(steps / (chains * kept[attempt])), 1)
-        found = Parallel(cores, backend="threading")(
-            delayed(metropolis.chain)(proposal, kept[attempt], thin, own) for own in random.spawn(chains)
+    def sample(self) -> tuple[Run, int]:
+        """The first run that passes, and the number of attempts."""
+        if not self.posterior.names:
+            return Run("no sampler", np.empty((self.chains, self.draws, 0))), 1
+        faults = ["the draws are too few"]
+        for attempt, run in enumerate(chain(self._metropolis_runs(), self._nuts_runs()), start=1):
+            if not (faults := _faults(run, self.posterior.names)):
+                return run, attempt
+        raise RecidiaError(
+            f"The sampler did not converge: {'; '.join(faults)}. Its figures cannot be trusted. The data may say "
+            "too little about this model: use fewer features or narrower priors, or raise `draws` and `max_minutes`."
         )
-        states, log_ratios = map(np.array, zip(*found, strict=True))
-        k = array_stats.pareto_khat(np.exp(log_ratios - log_ratios.max()), r_eff=1, tail="right")
-        fault = f"the proposals miss part of the posterior (Pareto k is {k:.2f})" if k > MAX_PARETO_K else ""
-        yield Run("independence Metropolis", states, log_ratios.size, fault)
-    if chains * kept[-1] < MIN_ESS and lag <= _LONGEST_LAG:
-        return
 
-    from recidia_plugins.bayes import nuts
+    def _kept(self, attempt: int) -> int:
+        return min(int(self.draws * 3**attempt), max(self.draws, _MOST_DRAWS_KEPT))
 
-    for (tune, acceptance), length, keep in zip(_NUTS_ATTEMPTS, lengths, kept, strict=True):
-        settings = {"chains": chains, "cores": cores, "seed": int(random.integers(2**31))}
-        states, divergences, gradients = nuts.run(
-            posterior, draws=length, tune=tune, target_accept=acceptance, **settings
-        )
-        fault = f"{divergences} draws diverged" if divergences else ""
-        yield Run("NUTS", states[:, :: ceil(length / keep)], _GRADIENT_COST * gradients, fault)
+    def _metropolis_runs(self) -> Iterator[Run]:
+        """Each three times as long as the last."""
+        from arviz_stats.base import array_stats
+
+        proposal, lag = metropolis.tuned(self.posterior, self.random)
+        for attempt in range(_ATTEMPTS):
+            if lag * 3**attempt > _LONGEST_LAG:
+                return
+            steps, kept = lag * 3**attempt * max(self.draws, _ESS_SOUGHT / self.chains), self._kept(attempt)
+            found = Parallel(self.cores, backend="threading")(
+                delayed(metropolis.chain)(proposal, kept, max(round(steps / kept), 1), random)
+                for random in self.random.spawn(self.chains)
+            )
+            states, log_ratios = map(np.array, zip(*found, strict=True))
+            k = array_stats.pareto_khat(np.exp(log_ratios - log_ratios.max()), r_eff=1, tail="right")
+            fault = f"the proposals miss part of the posterior (Pareto k is {k:.2f})" if k > MAX_PARETO_K else ""
+            yield Run("independence Metropolis", states, fault)
+
+    def _nuts_runs(self) -> Iterator[Run]:
+        """Each longer and safer than the last."""
+        if self.chains * self._kept(_ATTEMPTS - 1) < MIN_ESS:
+            return
+        from recidia_plugins.bayes import nuts
+
+        rows, size = sum(part.weight.shape[-1] for part in self.posterior.parts), len(self.posterior.names)
+        minutes_each, spent = rows * (size + _CELLS_PER_ROW) * _SECONDS_PER_CELL / 60, 0.0
+        expected = minutes_each * _GRADIENTS_PER_DRAW * self.chains * (self.draws + _NUTS_SETTINGS[0][0])
+        if expected > self.minutes:
+            warnings.warn(
+                f"This posterior is far from normal, so it needs NUTS, which may take {ceil(expected):,} minutes on "
+                "so many rows. The data say little about some terms: with fewer, the fit would be far quicker.",
+                RecidiaWarning,
+                stacklevel=2,
+            )
+        for attempt, (tune, acceptance) in enumerate(_NUTS_SETTINGS):
+            length, seed = self.draws * 3**attempt, int(self.random.integers(2**31))
+            settings = {"chains": self.chains, "cores": self.cores, "seed": seed, "target_accept": acceptance}
+            states, divergences, gradients = nuts.run(self.posterior, draws=length, tune=tune, **settings)
+            fault = f"{divergences} draws diverged" if divergences else ""
+            yield Run("NUTS", states[:, :: length // self._kept(attempt)], fault)
+            spent += gradients * minutes_each
+            if spent + 3 * gradients * minutes_each > self.minutes:
+                return
 
 
 def _faults(run: Run, names: list[str]) -> list[str]:

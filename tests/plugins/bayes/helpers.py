@@ -2,11 +2,13 @@
 
 import numpy as np
 import pandas as pd
+from attrs import evolve
 from scipy import stats
 from scipy.optimize import minimize
 from scipy.special import expit
 
 import recidia as rc
+from recidia.api import Observed
 from tests.plugins.survival.helpers import outcome
 
 SAMPLED = ("bayes_logistic", "bayes_cox", "bayes_cure")
@@ -74,17 +76,24 @@ def cure_cohort(seed, rows=500, family="weibull", shape=1.3):
     return X, _censored(when, random.uniform(2, 15, rows)), truth
 
 
-def _logistic_summary(seed, options):
-    X, y, truth, by_horizon = logistic_cohort(seed)
+def _logistic_summary(seed, rows, options):
+    X, y, truth, by_horizon = logistic_cohort(seed, rows)
     return fit("bayes_logistic", X, y.assign(event=by_horizon), **options).summary(), truth
 
 
 def _summary(name, cohort, **fixed):
-    def summary(seed, options):
-        X, y, truth, *_ = cohort(seed)
+    def summary(seed, rows, options):
+        X, y, truth, *_ = cohort(seed, rows)
         return fit(name, X, y, **fixed, **options).summary(), truth
 
     return summary
+
+
+def case_control(X, y, seed):
+    """Everyone who had the event by time 0.3 and a fifth of the rest, with weights that are whole numbers."""
+    weight = np.where(y["event"] & (y["time"] < 0.3), 1.0, 5.0)
+    kept = np.random.default_rng([seed, 1]).random(len(y)) < 1 / weight
+    return X[kept], evolve(Observed.of(y[kept]), weight=weight[kept], sampled=True)
 
 
 COVERAGE_CASES = {
@@ -95,9 +104,9 @@ COVERAGE_CASES = {
 }
 
 
-def over_cohorts(case, cohorts, **options):
+def over_cohorts(case, cohorts, rows=500, **options):
     """Whether each 95% interval holds the truth, and each error in posterior sds: both (cohorts, terms)."""
-    fits = [COVERAGE_CASES[case](seed, options | {"random_state": seed}) for seed in range(cohorts)]
+    fits = [COVERAGE_CASES[case](seed, rows, options | {"random_state": seed}) for seed in range(cohorts)]
     covered = [truth.between(summary["low"], summary["high"]) for summary, truth in fits]
     errors = [(summary["estimate"] - truth) / summary["sd"] for summary, truth in fits]
     return pd.DataFrame(covered), pd.DataFrame(errors)

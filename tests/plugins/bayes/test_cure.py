@@ -6,7 +6,7 @@ from scipy.special import expit, logsumexp
 
 import recidia as rc
 from tests.plugins.bayes.helpers import LATENCY, cure_cohort, cure_log_likelihood, fit
-from tests.plugins.survival.helpers import cohort, linear, outcome
+from tests.plugins.survival.helpers import outcome
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::FutureWarning")
 
@@ -67,26 +67,18 @@ def test_each_part_has_its_own_features():
     assert fit("bayes_cure", X, y, incidence=[], latency=[]).predict(X).std() < 1e-12
 
 
-def test_short_follow_up_is_flagged_and_risks_within_it_hold():
-    X, y, _ = cure_cohort(0, rows=250)
-    short = outcome(np.minimum(y["time"], 0.4), y["event"] & (y["time"] <= 0.4))
-    with pytest.warns(rc.RecidiaWarning, match="too short to identify a cured share"):
-        model = fit("bayes_cure", X, short)
-    assert model.predict_risk(X, 0.4).mean() == pytest.approx(short["event"].mean(), abs=0.01)
-    with pytest.warns(rc.RecidiaWarning, match="too short"):
-        ever = model.ever_risk(X)
-    assert (ever["high"] - ever["low"]).median() > 0.4
-    with pytest.warns(rc.RecidiaWarning, match="extrapolates"):
-        model.predict_risk(X, 4)
-
-
-def test_thirty_features_and_no_cured_share_converge():
-    X, y = cohort(110, linear, columns=30)
-    with pytest.warns(rc.RecidiaWarning, match="too short"):
-        model = rc.model("bayes_cure", random_state=0).fit(
-            X, outcome(y["time"].clip(upper=0.4), y.eval("event * (time < 0.4)"))
-        )
-    assert model.score(*cohort(1000, linear, columns=30, seed=1)) > 0.55
+def test_the_chance_of_ever_having_the_event_after_time_without_it():
+    X, y, _ = cure_cohort(0)
+    model, few, after = fit("bayes_cure", X, y, draws=500), X[:4], np.array([0, 0.5, 2, 0.5])
+    ever, rate, shape = parameters(model, few)
+    later = ever * LATENCY["weibull"](rate, shape).sf(after)
+    found, expected = model.ever_risk(few, after=after), later / (1 - ever + later)
+    assert_allclose(found["estimate"], expected.mean(axis=0), rtol=0.02)
+    assert_allclose(found[["low", "high"]].T, np.quantile(expected, [0.025, 0.975], axis=0), rtol=0.05)
+    assert_allclose(found[:1], model.ever_risk(few[:1]))
+    for bad in (-1, [1, 2], np.nan, "soon"):
+        with pytest.raises(rc.RecidiaError, match="`after`"):
+            model.ever_risk(few, after=bad)
 
 
 def test_a_steep_weibull_with_late_censoring():

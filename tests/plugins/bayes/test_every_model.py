@@ -89,7 +89,7 @@ def test_logistic_loo_costs_about_one_for_each_parameter(xy):
 @pytest.mark.parametrize("extra", [lambda X: 0.1, lambda X: X["prior"], lambda X: 1 - X["flag"]])
 def test_a_constant_or_copied_column_is_left_out_by_name(name, extra, xy):
     X, y = xy
-    with pytest.warns(rc.RecidiaWarning, match="Left out of the regression: '(.*:)?extra'"):
+    with pytest.warns(rc.RecidiaWarning, match="Left out of the regression: 'extra'"):
         model = fit(name, X.assign(extra=extra), y)
     left_out = rows_of(model.summary(), "extra")
     assert len(left_out) and (left_out["estimate"] == 0).all() and left_out["sd"].isna().all()
@@ -99,7 +99,7 @@ def test_a_constant_or_copied_column_is_left_out_by_name(name, extra, xy):
 @every_model
 def test_a_total_of_other_columns_is_left_out_by_name(name, xy):
     X, y = xy
-    with pytest.warns(rc.RecidiaWarning, match="Left out of the regression: '(.*:)?total'"):
+    with pytest.warns(rc.RecidiaWarning, match="Left out of the regression: 'total'"):
         summary = fit(name, X.assign(total=X["prior"] + X["flag"]), y).summary()
     assert (rows_of(summary, "prior")["sd"] < 0.2).all()
 
@@ -116,7 +116,7 @@ def test_with_more_terms_than_people_only_copies_are_left_out():
 def test_a_subgroup_without_events_gets_a_finite_effect_and_a_warning(name, flagged, xy):
     X, y = xy
     X["rare"] = X.index.isin(X.index[y["event"] == 0][:flagged])
-    with pytest.warns(rc.RecidiaWarning, match="effect of '(.*:)?rare' cannot be estimated"):
+    with pytest.warns(rc.RecidiaWarning, match="effect of 'rare' cannot be estimated"):
         model = fit(name, X, y)
     found = rows_of(model.summary(), "rare").iloc[0]
     assert -6 < found["estimate"] < 0 and 0.3 < found["sd"] < 3

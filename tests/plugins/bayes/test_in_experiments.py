@@ -1,13 +1,15 @@
 import json
-import os
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
+from scipy.special import expit
 
 import recidia as rc
-from recidia.api import Exhibit
+from recidia.api import Exhibit, Observed, ReportContext
 from tests.helpers import dataset, experiment, people, python
 from tests.plugins.bayes.helpers import SAMPLED, cure_cohort, fit
 
@@ -59,33 +61,56 @@ def test_a_new_process_predicts_the_same_without_a_sampler(result, tmp_path):
     assert imported == []
 
 
-def test_a_later_process_reuses_each_likelihood_that_others_compiled(tmp_path):
-    script = (
-        "import json, sys, numpy as np, pandas as pd, recidia as rc\n"
-        "rows = int(sys.argv[1])\n"
-        "y = pd.DataFrame({'time': np.resize([1, 1, 1, 2, 2, 3, 20, 20], rows)}).eval('event = time < 20')\n"
-        "models = [rc.model('bayes_cure', times=times, random_state=0) for times in sys.argv[2:]]\n"
-        "shapes = [model.fit(y[[]], y).summary().loc['shape', 'estimate'] for model in models]\n"
-        "print(json.dumps([shapes, 'pytensor' in sys.modules]))"
+def test_an_ordinary_fit_imports_no_compiler():
+    printed = python(
+        "import sys, recidia as rc\n"
+        "rc.model('bayes_logistic', random_state=0).fit([[n % 5] for n in range(60)], [0, 0, 1] * 20).summary()\n"
+        "print([m for m in ('pymc', 'pytensor', 'nutpie', 'arviz') if m in sys.modules])"
     )
-    cold = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    apart = [json.loads(python(script, 400, times, env=cold)) for times in ("exact", "periods")]
-    assert all(compiled for _, compiled in apart)
-    shapes, compiled = json.loads(python(script, 480, "exact", "periods", env=cold))
-    assert not compiled
-    assert shapes == pytest.approx([shape for (shape,), _ in apart], abs=0.03)
-    assert shapes[0] > shapes[1] + 0.5
+    assert printed.strip() == "[]"
+
+
+@pytest.mark.filterwarnings("ignore::recidia.RecidiaWarning")
+def test_models_saved_in_format_1_give_the_risks_and_intervals_that_they_gave_then():
+    here = Path(__file__).parent
+    saved = here.parents[1] / "framework/saving/format1"
+    new = pd.read_csv(saved / "simulated-people.csv", dtype={"id": str})
+    for name, then in pd.read_csv(here / "format1-predictions.csv").groupby("model"):
+        now = rc.load(saved / f"{name}.recidia").predict(new, intervals=True)
+        assert_allclose([now.loc[row, column] for row, column in then[["row", "column"]].values], then["value"], 1e-12)
+
+
+def exhibits(model, X, y):
+    items = model.report_items(ReportContext(X, Observed.of(y), (2.0,), 10))
+    return {item.name: item for item in items if isinstance(item, Exhibit)}
+
+
+@pytest.mark.parametrize("name", [*SAMPLED, "cox_bma"])
+def test_the_table_counts_the_people_behind_each_term(name):
+    X, y, _ = cure_cohort(0, rows=300)
+    exhibit = exhibits(fit(name, X, y), X, y)["posterior"]
+    flags = exhibit.frame[exhibit.frame["term"].str.endswith("flag")]
+    assert set(flags[exhibit.people]) == {X["flag"].sum()} and {"estimate", "low", "ratio"} < set(exhibit.rates)
+
+
+def test_the_chance_of_ever_reoffending_falls_as_the_truth_does():
+    X, y, truth = cure_cohort(0, rows=1500)
+    found = exhibits(fit("bayes_cure", X, y), X, y)["ever_after"].frame.iloc[:6]
+    design = np.column_stack([np.ones(len(X)), X])
+    ever, rate = expit(design @ truth[:4]), np.exp(design @ truth[4:8])
+    later = np.array([ever @ np.exp(-rate * after**1.3) for after in found["after"]])
+    assert_allclose(found["estimate"], later / (later + (1 - ever).sum()), atol=0.025)
 
 
 @pytest.mark.parametrize("name", [*SAMPLED, "cox_bma"])
 def test_the_figure_shows_each_terms_interval_under_its_own_name(name):
     X, y, _ = cure_cohort(0, rows=300)
-    model = fit(name, X.rename(columns={"prior": "$5-$10 ^_"}), y)
-    exhibit, figure = model.report_items(None)[0], Figure()
-    assert isinstance(exhibit, Exhibit)
+    X = X.rename(columns={"prior": "$5-$10 ^_"})
+    model, figure = fit(name, X, y), Figure()
+    exhibit = exhibits(model, X, y)["posterior"]
     exhibit.draw(exhibit.frame, figure)
     figure.draw_without_rendering()
-    assert "$5-$10 ^_" in [label.get_text() for label in figure.axes[-1].get_yticklabels()]
+    assert "$5-$10 ^_" in [label.get_text() for label in figure.axes[0].get_yticklabels()]
     drawn = np.concatenate([axes.collections[0].get_segments() for axes in figure.axes])[..., 0]
     slopes = model.summary().query("not term.str.contains('intercept|shape') and sd > 0")
     assert_allclose(drawn, slopes[["low", "high"]])

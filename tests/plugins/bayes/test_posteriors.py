@@ -103,9 +103,11 @@ def test_the_published_table_is_recovered_from_the_look_alike():
     assert summary["r_hat"].max() <= 1.01 and summary["ess"].min() > 2000
 
 
-@pytest.mark.parametrize("case", helpers.COVERAGE_CASES)
-def test_intervals_cover_the_truth(case):
-    covered, errors = helpers.over_cohorts(case, 20)
+@pytest.mark.parametrize(
+    ("case", "rows"), [*((case, 500) for case in helpers.COVERAGE_CASES), ("bayes_logistic", 109), ("bayes_cox", 109)]
+)
+def test_intervals_cover_the_truth(case, rows):
+    covered, errors = helpers.over_cohorts(case, 20, rows)
     assert covered.to_numpy().mean() > 0.87
     assert 0.75 < np.sqrt(np.square(errors.to_numpy()).mean()) < 1.25
 

@@ -1,90 +1,63 @@
-"""Diagnostics, retries, and the limit on size."""
+"""The two samplers, their diagnostics, and the way from one to the other."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.signal import lfilter
 
 import recidia as rc
-from recidia_plugins.bayes import sampling
-from recidia_plugins.bayes.diagnostics import convergence
+from recidia_plugins.bayes import metropolis, sampling
 from tests.helpers import experiment
-from tests.plugins.bayes.helpers import SAMPLED, cox_cohort, fit
-from tests.plugins.survival.helpers import outcome
+from tests.plugins.bayes.helpers import cox_cohort, cure_cohort, fit
+from tests.plugins.survival.helpers import cohort, linear, outcome
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 
 
-@pytest.mark.parametrize("length", [500, 501])
-def test_diagnostics_match_arviz(length):
-    import arviz
-
-    noise = np.random.default_rng(0).normal(size=(4, length, 5))
-    draws = np.stack(
-        [lfilter([1], [1, -memory], noise[..., j]) for j, memory in enumerate([0, 0.9, -0.4, 0, 0])], -1
-    )
-    draws[0, :, 3] += 0.3
-    draws[0, :, 4] *= 2
-    expected = [
-        [arviz.rhat(one), arviz.ess(one, method="bulk"), arviz.ess(one, method="tail", prob=(0.05, 0.95))]
-        for one in draws.transpose(2, 0, 1)
-    ]
-    assert_allclose(convergence(draws)["r_hat"], np.array(expected)[:, 0], rtol=1e-4)
-    assert_allclose(convergence(draws), expected, rtol=0.02)
+def shifted(draws, log_ratios, random):
+    return draws + random.normal(size=draws.shape[1]), log_ratios
 
 
-def apart(draws):
-    draws[0] += draws.std(axis=(0, 1))
-    return draws, 0
+def sticky(draws, log_ratios, random):
+    return np.repeat(draws[::20], 20, axis=0), log_ratios
 
 
-def sticky(draws):
-    return np.tile(np.repeat(draws[:1, :20], draws.shape[1] // 40, axis=1), (len(draws), 2, 1)), 0
+def missing_a_tail(draws, log_ratios, random):
+    return draws, random.exponential(2, len(log_ratios))
 
 
-def divergent(draws):
-    return draws, 3
+def spoil(monkeypatch, fault, chains):
+    chain, left = metropolis.chain, iter(range(chains))
+
+    def spoiled(proposal, draws, thin, random):
+        found = chain(proposal, draws, thin, random)
+        return found if next(left, None) is None else fault(*found, random)
+
+    monkeypatch.setattr(metropolis, "chain", spoiled)
 
 
-def spoil(monkeypatch, fault, times):
-    """Spoils the first runs of the sampler, and lists the settings of all."""
-    run, runs = sampling._run, []
-
-    def spoiled(*arguments, **settings):
-        runs.append(settings)
-        draws, divergences, steps = run(*arguments, **settings)
-        return *(fault(draws) if len(runs) <= times else (draws, divergences)), steps
-
-    monkeypatch.setattr(sampling, "_run", spoiled)
-    return runs
-
-
-@pytest.mark.parametrize("fault", [apart, sticky, divergent])
-def test_a_faulty_run_is_retried_with_safer_settings(fault, monkeypatch):
-    runs = spoil(monkeypatch, fault, times=1)
+@pytest.mark.parametrize("fault", [shifted, sticky, missing_a_tail])
+def test_a_faulty_run_is_retried_with_more_draws(fault, monkeypatch):
+    spoil(monkeypatch, fault, chains=2)
     model = fit("bayes_cox", *cox_cohort(0, rows=100)[:2])
-    assert len(runs) == model.attempts_ == 2
-    assert all(runs[1][setting] > runs[0][setting] for setting in ("tune", "target_accept"))
-    assert runs[1]["draws"] > runs[0]["draws"] or fault is divergent
+    assert model.attempts_ == 2 and model.draws_.shape == (2, 1800, 3)
     assert model.summary()["r_hat"].max() <= 1.01
 
 
-@pytest.mark.parametrize(
-    ("fault", "message"),
-    [(apart, r"R-hat is 1\.\d+ for '"), (sticky, "effective draws"), (divergent, "3 draws diverged")],
-)
-def test_a_fit_that_never_converges_says_why(fault, message, monkeypatch):
-    spoil(monkeypatch, fault, times=3)
-    with pytest.raises(rc.RecidiaError, match=f"did not converge.*{message}"):
-        fit("bayes_cox", *cox_cohort(0, rows=100)[:2], draws=200)
+@pytest.mark.parametrize(("max_minutes", "attempts"), [(3, 3), (1e-4, 1)])
+def test_a_fit_that_never_converges_says_why(max_minutes, attempts, monkeypatch, recwarn):
+    runs = []
 
+    def diverging(posterior, draws, chains, **settings):
+        runs.append(settings["target_accept"])
+        return np.random.default_rng(0).normal(size=(chains, draws, 3)), 3, 10 * draws
 
-def test_no_retry_starts_that_would_pass_the_time_limit(monkeypatch):
-    runs = spoil(monkeypatch, apart, times=3)
-    with pytest.raises(rc.RecidiaError, match="another attempt would pass `max_minutes`: R-hat"):
-        fit("bayes_cox", *cox_cohort(0, rows=100)[:2], max_minutes=0.005)
-    assert len(runs) == 1
+    spoil(monkeypatch, shifted, chains=6)
+    monkeypatch.setattr("recidia_plugins.bayes.nuts.run", diverging)
+    with pytest.raises(rc.RecidiaError, match=r"did not converge.*3 draws diverged"):
+        fit("bayes_cox", *cox_cohort(0, rows=100)[:2], max_minutes=max_minutes)
+    assert len(set(runs)) == attempts
+    assert any("may take" in str(warning.message) for warning in recwarn) == (attempts == 1)
 
 
 def test_a_failed_candidate_is_listed_and_not_ranked():
@@ -100,22 +73,42 @@ def test_the_seed_settles_the_draws_whatever_the_threads():
     assert not np.allclose(fit("bayes_cox", X, y, random_state=1).draws_, draws)
 
 
-@pytest.mark.parametrize("name", SAMPLED)
-def test_a_long_fit_is_refused_with_its_time_and_an_alternative(name, monkeypatch):
-    runs, random = spoil(monkeypatch, divergent, times=3), np.random.default_rng(0)
-    X = pd.DataFrame(random.normal(size=(200_000, 3)))
-    y = outcome(random.exponential(size=len(X)), random.random(len(X)) < 0.5)
-    with pytest.raises(
-        rc.RecidiaError, match=r"200,000 distinct rows would take about \d+ minutes.*Use `(logistic|cox)`"
-    ):
-        fit(name, X, y, chains=4, draws=20_000)
-    assert not runs
+def test_one_chain_is_judged_by_its_halves():
+    assert fit("bayes_cox", *cox_cohort(0, rows=100)[:2], chains=1, draws=1201).summary()["r_hat"].max() <= 1.01
 
 
-def test_many_rows_of_few_kinds_are_sampled():
-    random = np.random.default_rng(0)
-    X = pd.DataFrame({"x": random.integers(2, size=300_000)})
-    y = pd.DataFrame({"event": random.random(len(X)) < np.where(X["x"], 0.5, 0.2)})
-    found = fit("bayes_logistic", X, y, max_minutes=0.01).summary().loc["x"]
-    assert found["sd"] == pytest.approx(np.sqrt((1 / 0.25 + 1 / 0.16) / 150_000), rel=0.1)
-    assert found["estimate"] == pytest.approx(np.log(4), abs=0.025)
+@pytest.mark.parametrize("name", ["bayes_logistic", "bayes_cox"])
+def test_many_terms_on_109_people_need_no_gradients(name):
+    assert fit(name, *cohort(109, linear, columns=24)).sampler_ != "NUTS"
+
+
+def test_a_hundred_million_counted_people_lose_nothing_to_rounding():
+    X, y = pd.DataFrame({"x": [0, 0, 1, 1]}), pd.DataFrame({"event": [0, 1, 0, 1]})
+    counts = np.array([4e7, 1e7, 2.5e7, 2.5e7])
+    found = fit("bayes_logistic", X, y, counts, max_minutes=1e-6).summary().loc["x"]
+    assert found["sd"] == pytest.approx(np.sqrt((1 / counts).sum()), rel=0.1)
+    assert found["estimate"] == pytest.approx(np.log(4), abs=1e-4)
+
+
+def test_nuts_takes_over_where_follow_up_is_short_and_otherwise_agrees(monkeypatch):
+    """One test, because both fits share one compilation."""
+    X, y, _ = cure_cohort(0, rows=250)
+    short = outcome(np.minimum(y["time"], 0.4), y["event"] & (y["time"] <= 0.4))
+    with pytest.warns(rc.RecidiaWarning, match="too short to identify a cured share"):
+        model = fit("bayes_cure", X, short, draws=1500)
+    assert model.sampler_ == "NUTS"
+    assert model.predict_risk(X, 0.4).mean() == pytest.approx(short["event"].mean(), abs=0.01)
+    with pytest.warns(rc.RecidiaWarning, match="too short"):
+        ever = model.ever_risk(X)
+    assert (ever["high"] - ever["low"]).median() > 0.4
+    with pytest.warns(rc.RecidiaWarning, match="extrapolates"):
+        model.predict_risk(X, 4)
+
+    X, y, _ = cure_cohort(0, rows=109)
+    quick = fit("bayes_cure", X, y, draws=3000)
+    monkeypatch.setattr(sampling, "_LONGEST_LAG", 0)
+    slow = fit("bayes_cure", X, y, draws=3000)
+    assert quick.sampler_ != slow.sampler_ == "NUTS"
+    gaps = (quick.summary() - slow.summary()).div(slow.summary()["sd"], axis=0)
+    assert_allclose(gaps[["estimate", "sd"]], 0, atol=0.1)
+    assert_allclose(gaps[["low", "high"]], 0, atol=0.3)
