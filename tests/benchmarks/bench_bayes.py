@@ -31,14 +31,19 @@ def cure_shapes():
     yield "simulated convictions", X, y
     yield "the same with exact ages", X + np.outer(np.random.default_rng(0).random(len(X)), [0, 0, 0.1, 0]), y
     yield "Wilms' tumour", *real("nwtco", ["histol", "instit", "stage", "age"], "edrel", "rel")
-    yield "colon cancer (set aside)", *real("colon", ["sex", "age", "nodes", "extent"], "time", "status", "etype == 1")
+    yield (
+        "colon cancer (set aside)",
+        *real("colon", ["sex", "age", "nodes", "extent"], "time", "status", "etype == 1"),
+    )
     yield "Rotterdam (set aside)", *real("rotterdam", ["age", "grade", "nodes", "chemo"], "rtime", "recur")
 
 
 def timed_fit(name, X, y):
     """The seconds that a whole `fit` takes, and the effective draws of the worst parameter."""
     model = rc.model(name, random_state=0)
-    used = seconds(lambda: model.fit(X, y["event"] if name == "bayes_logistic" else y), 1 if len(X) > 10_000 else 2)
+    used = seconds(
+        lambda: model.fit(X, y["event"] if name == "bayes_logistic" else y), 1 if len(X) > 10_000 else 2
+    )
     return used, model.summary()["ess"].min()
 
 
@@ -51,17 +56,27 @@ def cure_rates():
         model = compiled.with_data(**plain_pymc.cure_data(X, y))
         trace = nutpie.sample(model, chains=2, cores=1, seed=0, progress_bar=False).posterior
         used = time.process_time() - start
-        peer = convergence(np.dstack([trace[name] for name in ("incidence", "latency", "log_shape")]))["ess"].min() / used
+        peer = (
+            convergence(np.dstack([trace[name] for name in ("incidence", "latency", "log_shape")]))[
+                "ess"
+            ].min()
+            / used
+        )
         used, ess = timed_fit("bayes_cure", X, y)
         detail = f"{ess / used:,.0f} effective draws a second; nutpie {peer:,.0f}"
         target = 10 if X.join(y).duplicated().mean() > 0.05 else 6
-        yield Row(f"bayes_cure against nutpie, {shape}, {len(X):,} rows", ess / used / peer, target, detail=detail)
+        yield Row(
+            f"bayes_cure against nutpie, {shape}, {len(X):,} rows", ess / used / peer, target, detail=detail
+        )
 
 
 def large_cohorts():
     X, _ = cohort(100_000, linear, columns=30)
     random, matrix = np.random.default_rng(1), X.to_numpy()
-    when, until = random.exponential(np.exp(0.3 * matrix[:, 2] - 0.4 * matrix[:, 0])), random.uniform(1, 8, len(X))
+    when, until = (
+        random.exponential(np.exp(0.3 * matrix[:, 2] - 0.4 * matrix[:, 0])),
+        random.uniform(1, 8, len(X)),
+    )
     when[random.random(len(X)) > expit(linear(matrix))] = np.inf
     y = outcome(np.minimum(when, until), when <= until)
     for name, limit in (("bayes_logistic", 10), ("bayes_cox", 20), ("bayes_cure", 60)):

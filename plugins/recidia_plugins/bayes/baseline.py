@@ -44,8 +44,12 @@ class Baseline:
         table = RiskTable.of(time, observed.event, weight)
         has_event = table.leaving() > 0
         event_times, tied = table.times[has_event], table.leaving()[has_event]
-        quantiles = np.searchsorted(np.cumsum(tied)[:-1], np.arange(1, intervals + 1) * tied.sum() / intervals)
-        knots = np.unique([0, *(event_times[quantiles] if len(tied) > intervals else event_times), time.max()])
+        quantiles = np.searchsorted(
+            np.cumsum(tied)[:-1], np.arange(1, intervals + 1) * tied.sum() / intervals
+        )
+        knots = np.unique(
+            [0, *(event_times[quantiles] if len(tied) > intervals else event_times), time.max()]
+        )
         size = len(knots) - 1
         events = np.bincount(np.searchsorted(knots, time) - 1, weight * happened, size)
 
@@ -54,11 +58,15 @@ class Baseline:
         chance = tied / (table.at_risk()[has_event] + 0.5)
         share = 1 - 1 / np.log1p(-chance) - 1 / chance
         starts = period_starts(event_times, event_times)
-        time[happened] = (starts + share * (event_times - starts))[np.searchsorted(event_times, time[happened])]
+        time[happened] = (starts + share * (event_times - starts))[
+            np.searchsorted(event_times, time[happened])
+        ]
 
         reached = np.interp(time, knots, np.arange(size + 1))
         exposure = add_up(which, design.shape[1], weight, _shares(reached, size)).T
-        return cls(knots, Rows(finite_exp, (design,), exposure), events + rate / size, rate, observed, which, reached)
+        return cls(
+            knots, Rows(finite_exp, (design,), exposure), events + rate / size, rate, observed, which, reached
+        )
 
     def risk_sets(self, point: Array) -> tuple[Array, Array, Array]:
         """At some coefficients: each interval's likeliest step and mean row at risk, and the information."""

@@ -14,9 +14,9 @@ from recidia.api import (
     Columns,
     Exhibit,
     Finding,
-    ReportContext,
     RecidiaError,
     RecidiaWarning,
+    ReportContext,
     Training,
     Y,
     choice_option,
@@ -28,7 +28,15 @@ from recidia_plugins.bayes.latency import FAMILIES
 from recidia_plugins.bayes.likelihood import NUMPY, Maths, Rows
 from recidia_plugins.bayes.logistic import chances
 from recidia_plugins.bayes.posterior import Posterior
-from recidia_plugins.bayes.predictions import PosteriorCurves, Quantities, by_person, group_mean, thinned, with_after, with_bounds
+from recidia_plugins.bayes.predictions import (
+    PosteriorCurves,
+    Quantities,
+    by_person,
+    group_mean,
+    thinned,
+    with_after,
+    with_bounds,
+)
 from recidia_plugins.bayes.rows import Scale, distinct_rows, row_counts, with_intercept
 from recidia_plugins.bayes.sampled import Priors, SampledByRow, Seed
 from recidia_plugins.bayes.times import period_starts, positive_times
@@ -116,7 +124,10 @@ class BayesCure(SampledByRow, PosteriorCurves):
         family = FAMILIES[choice_option("family", self.family, FAMILIES)]
         base = np.e if self.base is None else number_option("base", self.base, 1, closed="neither")
         self.log_base_ = float(np.log(base))
-        self.parts_ = [self._columns_of("incidence", self.incidence), self._columns_of("latency", self.latency)]
+        self.parts_ = [
+            self._columns_of("incidence", self.incidence),
+            self._columns_of("latency", self.latency),
+        ]
         used, time = np.union1d(*self.parts_), positive_times(data.observed.times)
         table, which = distinct_rows(np.column_stack([data.matrix[:, used], time, data.event]))
         time, event, weight = table[:, -2], table[:, -1], np.bincount(which, row_counts(data.observed))
@@ -149,7 +160,9 @@ class BayesCure(SampledByRow, PosteriorCurves):
 
     def learn(self, data: Training) -> None:
         super().learn(data)
-        self.still_to_come_ = self._still_to_come(data.matrix[:: len(data.matrix) // 500 + 1], data.time.max())
+        self.still_to_come_ = self._still_to_come(
+            data.matrix[:: len(data.matrix) // 500 + 1], data.time.max()
+        )
         self._warn_if_unidentified()
 
     def slope_sd(self, terms: int) -> float:
@@ -178,7 +191,9 @@ class BayesCure(SampledByRow, PosteriorCurves):
     def median_time(self, X: Columns, level: float = 0.95) -> pd.DataFrame:
         """Each person's median time to the event, if they ever have it: the posterior median, `low` and `high`."""
         log_median = FAMILIES[self.family].log_median
-        logs = self._with_intervals(X, self.matrix(X), lambda rows: log_median(*self._predictors(rows)[1:]), np.median, level)
+        logs = self._with_intervals(
+            X, self.matrix(X), lambda rows: log_median(*self._predictors(rows)[1:]), np.median, level
+        )
         return logs.apply(np.exp)
 
     def report_items(self, context: ReportContext) -> list[Exhibit | Finding]:
@@ -201,7 +216,10 @@ class BayesCure(SampledByRow, PosteriorCurves):
 
     def log_likelihood(self, X: Columns, y: Y) -> Array:
         data = self._rows(X, y)
-        time, (incidence, latency, shape) = positive_times(data.observed.times), self._split(np.concatenate(self.draws_))
+        time, (incidence, latency, shape) = (
+            positive_times(data.observed.times),
+            self._split(np.concatenate(self.draws_)),
+        )
         designs = [with_intercept(data.matrix[:, columns].T) for columns in self.parts_]
         parts, place = self._likelihood(designs, time, data.event, np.ones(len(time)))
         points = np.column_stack([incidence, latency, np.log(shape)])
@@ -213,12 +231,18 @@ class BayesCure(SampledByRow, PosteriorCurves):
         chosen = sources if chosen is None else np.atleast_1d(np.array(chosen, dtype=object)).tolist()
         for name in chosen:
             if name not in sources and name not in self.columns_:
-                hint = "Set the distribution with `family`." if name in list(FAMILIES) else suggest(name, sources)
+                hint = (
+                    "Set the distribution with `family`."
+                    if name in list(FAMILIES)
+                    else suggest(name, sources)
+                )
                 raise RecidiaError(f"`{part}` names {name!r}, which is not among the features. {hint}")
         pairs = zip(sources, self.design_.terms_, strict=True)
         return np.flatnonzero([source in chosen or term in chosen for source, term in pairs])
 
-    def _likelihood(self, designs: list[Array], time: Array, event: Array, weight: Array) -> tuple[list[Rows], Array]:
+    def _likelihood(
+        self, designs: list[Array], time: Array, event: Array, weight: Array
+    ) -> tuple[list[Rows], Array]:
         """The censored rows and the events, and each row's place among them."""
         family, log_time = FAMILIES[self.family], np.log(time)
         rows = partial(Rows, designs=tuple(designs), weight=weight, has_shape=family.has_shape)
@@ -266,15 +290,22 @@ class BayesCure(SampledByRow, PosteriorCurves):
         return np.asarray(np.divide(later, 1 - ever + later, out=np.ones_like(later), where=ever < 1))
 
     def _with_intervals(
-        self, X: Columns, rows: Array, quantity: Callable[[Array], Array], estimate: Callable[..., Array], level: float
+        self,
+        X: Columns,
+        rows: Array,
+        quantity: Callable[[Array], Array],
+        estimate: Callable[..., Array],
+        level: float,
     ) -> pd.DataFrame:
-        if self.rivals_:
+        if self.rivals_ or self.cause_ > 1:
             raise RecidiaError(
                 "With competing events, this would describe a world in which they never happen. Use `predict_risk` "
                 "at a late horizon for the cumulative incidence."
             )
         self._warn_if_unidentified()
-        found = by_person(rows, lambda few: [quantity(few)], partial(with_bounds, level=level, estimate=estimate))
+        found = by_person(
+            rows, lambda few: [quantity(few)], partial(with_bounds, level=level, estimate=estimate)
+        )
         index = X.index if isinstance(X, pd.DataFrame) else None
         return pd.DataFrame(found[..., 0], index, ["estimate", "low", "high"])
 

@@ -32,8 +32,11 @@ def posterior_exhibit(model: Model, summary: pd.DataFrame, reading: str, context
     sentences = {
         f"Posterior means with 95% credible intervals. {reading} These are associations, not causes.": True,
         "They are cause-specific: they describe the event among people who have had no event of any kind, and "
-        "treat a competing event as the end of follow-up.": isinstance(model, PosteriorCurves) and model.rivals_,
-        "A term with no estimate is constant, or cannot be told apart from another.": frame["low"].isna().any(),
+        "treat a competing event as the end of follow-up.": isinstance(model, PosteriorCurves)
+        and model.rivals_,
+        "A term with no estimate is constant, or cannot be told apart from another.": frame["low"]
+        .isna()
+        .any(),
         "People counts the smaller side of each comparison.": True,
         f"The figure shows the {_MOST_DRAWN} clearest terms.": slopes > _MOST_DRAWN,
     }

@@ -89,7 +89,9 @@ class Rows:
         for block in self.blocks():
             block = block.converted(np.ascontiguousarray)
             for start in range(0, len(points), step):
-                total[start : start + step] += block.values(NUMPY, points[start : start + step]) @ block.weight.T
+                total[start : start + step] += (
+                    block.values(NUMPY, points[start : start + step]) @ block.weight.T
+                )
         return total
 
     def derivatives(self, point: Array) -> tuple[Array, Array]:
@@ -102,7 +104,9 @@ class Rows:
 
         def slope_and_bend(*moved: int) -> tuple[Array, Array]:
             up, down = (
-                self.formula(NUMPY, *(x + step * (j in moved) for j, x in enumerate(predictors)), *self.columns)
+                self.formula(
+                    NUMPY, *(x + step * (j in moved) for j, x in enumerate(predictors)), *self.columns
+                )
                 for step in (_STEP, -_STEP)
             )
             return (up - down) / (2 * _STEP), (2 * middle - up - down) / _STEP**2
@@ -112,7 +116,9 @@ class Rows:
         bends = {(j, j): own[j] for j in numbers}
         for j, k in combinations(numbers, 2):
             bends[j, k] = bends[k, j] = (slope_and_bend(j, k)[1] - own[j] - own[k]) / 2
-        information = [[designs[j] * (self.weight * bends[j, k]) @ designs[k].T for k in numbers] for j in numbers]
+        information = [
+            [designs[j] * (self.weight * bends[j, k]) @ designs[k].T for k in numbers] for j in numbers
+        ]
         return np.vstack([designs[j] * slopes[j] for j in numbers]), np.block(information)
 
     def _predictors(self, points: Array) -> list[Array]:

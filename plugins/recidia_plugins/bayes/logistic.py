@@ -3,7 +3,17 @@
 import numpy as np
 import pandas as pd
 
-from recidia.api import Array, Classifier, Columns, Observed, Training, Y, check_paired, number_option, two_classes
+from recidia.api import (
+    Array,
+    Classifier,
+    Columns,
+    Observed,
+    Training,
+    Y,
+    check_paired,
+    number_option,
+    two_classes,
+)
 from recidia_plugins.bayes.likelihood import NUMPY, Maths, Rows, finite_exp
 from recidia_plugins.bayes.posterior import Posterior
 from recidia_plugins.bayes.predictions import Quantities, interval_of, mean_of, thinned
@@ -85,7 +95,9 @@ class BayesLogistic(SampledByRow, Classifier):
 
     def log_likelihood(self, X: Columns, y: Y) -> Array:
         data = self._rows(X, y)
-        return _bernoulli(data.matrix.T, data.event, data.observed.weights).values(NUMPY, np.concatenate(self.draws_))
+        return _bernoulli(data.matrix.T, data.event, data.observed.weights).values(
+            NUMPY, np.concatenate(self.draws_)
+        )
 
     def _rows(self, X: Columns, y: Y) -> Training:
         check_paired(X, y)

@@ -91,7 +91,9 @@ class Posterior:
             options={"gtol": 1e-3, "maxiter": 100},
         )
         if not np.isfinite(peak.fun):
-            raise RecidiaError("The likelihood has no finite peak. Look for extreme values among features and times.")
+            raise RecidiaError(
+                "The likelihood has no finite peak. Look for extreme values among features and times."
+            )
         return peak.x, matrix_power(at(*peak.x)[1], -1, least=precision.min())
 
     def to_pymc(self, reported: bool = True) -> "Model":

@@ -7,7 +7,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from recidia.api import Additive, Array, Columns, RecidiaError, SurvivalModel, as_horizons, joined_causes, number_option
+from recidia.api import (
+    Additive,
+    Array,
+    Columns,
+    RecidiaError,
+    SurvivalModel,
+    as_horizons,
+    joined_causes,
+    number_option,
+)
 from recidia_plugins.bayes.likelihood import NUMPY, finite_exp
 from recidia_plugins.bayes.rows import distinct_rows
 
@@ -124,7 +133,9 @@ class PosteriorCurves(SurvivalModel):
         rows, which = distinct_rows(self.matrix(X))
         if not len(which):
             raise RecidiaError("The group has no rows, so it has no risk curve.")
-        times = self.checked_horizons(np.linspace(0, self.follow_up_ or 0, _CURVE_POINTS) if times is None else times)
+        times = self.checked_horizons(
+            np.linspace(0, self.follow_up_ or 0, _CURVE_POINTS) if times is None else times
+        )
         curve = with_bounds(group_mean(rows, np.bincount(which), self._incidence_draws(times)), level)
         return pd.DataFrame(np.column_stack([times, curve]), columns=["time", "risk", "low", "high"])
 
@@ -143,7 +154,9 @@ class PosteriorCurves(SurvivalModel):
             random, risks = np.random.default_rng(0), []
             for model in filter(None, [self, *self.rivals_]):
                 own = np.stack(list(model.risk_draws(times)(rows)), axis=-1)
-                risks.append(own[:, random.permutation(PREDICTION_DRAWS) % own.shape[1]].reshape(-1, len(times)))
+                risks.append(
+                    own[:, random.permutation(PREDICTION_DRAWS) % own.shape[1]].reshape(-1, len(times))
+                )
             return np.array(risks)
 
         joined = joined_causes(alone, self.cause_knots_, self.cause_single_, horizons)

@@ -19,7 +19,8 @@ def distinct_rows(matrix: Array) -> tuple[Array, Array]:
 def row_counts(observed: Observed) -> Array:
     """Counts of rows stay as they are. Other weights are relative, and are scaled to the information they carry."""
     weight = observed.weights
-    return effective_weights(observed.event, weight) if observed.sampled or (weight % 1).any() else weight
+    relative = observed.sampled or (not observed.imputed and (weight % 1).any())
+    return effective_weights(observed.event, weight) if relative else weight
 
 
 @frozen(eq=False)
@@ -73,7 +74,9 @@ class Scale:
     @property
     def line(self) -> Array:
         """The same for coefficients that start with an intercept."""
-        return np.block([[1, np.zeros(len(self.terms))], [-(self.centre / self.spread)[:, None], self.slopes]])
+        return np.block(
+            [[1, np.zeros(len(self.terms))], [-(self.centre / self.spread)[:, None], self.slopes]]
+        )
 
     def design(self, rows: Array) -> Array:
         """(kept terms, rows)."""

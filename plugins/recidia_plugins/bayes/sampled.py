@@ -75,7 +75,13 @@ class Sampled(Model):
         estimate, sd = points.mean(axis=0), points.std(axis=0, ddof=1)
         low, high = np.quantile(points, [0.025, 0.975], axis=0)
         with np.errstate(over="ignore"):
-            columns = {"estimate": estimate, "sd": sd, "low": low, "high": high, "ratio": self.ratios(estimate)}
+            columns = {
+                "estimate": estimate,
+                "sd": sd,
+                "low": low,
+                "high": high,
+                "ratio": self.ratios(estimate),
+            }
         table = pd.DataFrame(columns).join(convergence(self.draws_))
         table.loc[sd == 0, "sd":] = np.nan
         table.index = pd.Index(self.parameters_, name="term")
@@ -135,10 +141,15 @@ class Sampled(Model):
 
     def sample(self, posterior: Posterior, random: np.random.Generator) -> Array:
         """Draws of the standardised parameters."""
-        draws, chains = whole_option("draws", self.draws, 10, 10**6), whole_option("chains", self.chains, 1, 64)
+        draws, chains = (
+            whole_option("draws", self.draws, 10, 10**6),
+            whole_option("chains", self.chains, 1, 64),
+        )
         jobs = effective_n_jobs(-1) if self.n_jobs == -1 else 1 if self.n_jobs is None else self.n_jobs
         minutes = number_option("max_minutes", self.max_minutes, closed="neither")
-        run, self.attempts_ = Sampler(posterior, draws, chains, whole_option("n_jobs", jobs), minutes, random).sample()
+        run, self.attempts_ = Sampler(
+            posterior, draws, chains, whole_option("n_jobs", jobs), minutes, random
+        ).sample()
         self._posterior, self.parameters_, self.sampler_ = posterior, posterior.terms, run.sampler
         return run.draws
 
@@ -160,10 +171,14 @@ class Sampled(Model):
             raise RecidiaError("`priors` must give [mean, sd] by term, as in { age = [-0.03, 0.02] }.")
         for term, pair in given.items():
             if term not in terms:
-                raise RecidiaError(f"`priors` names {term!r}, which is no feature's term. {suggest(term, terms)}")
+                raise RecidiaError(
+                    f"`priors` names {term!r}, which is no feature's term. {suggest(term, terms)}"
+                )
             numbers = isinstance(pair, list | tuple) and all(isinstance(value, Real) for value in pair)
             if not (numbers and len(pair) == 2 and np.isfinite(pair).all() and pair[1] > 0):
-                raise RecidiaError(f"`priors` must give {term!r} a [mean, sd] with an sd above 0, not {pair!r}.")
+                raise RecidiaError(
+                    f"`priors` must give {term!r} a [mean, sd] with an sd above 0, not {pair!r}."
+                )
         return given
 
     def _arviz_data(self, **more: dict[str, Array]) -> "arviz.InferenceData":
@@ -188,7 +203,8 @@ class SampledByRow(Sampled):
             weighted = scores * row_counts(observed)[:, None]
             # Both covariances are estimated from the same scores, so most of their noise cancels.
             assumed = np.linalg.inv(weighted.T @ scores + np.diag(precision))
-            draws = respread(draws, assumed, sandwich(assumed, weighted, observed.person, precision))
+            actual = sandwich(assumed, weighted, observed.person, precision)
+            draws = respread(draws, assumed, actual, observed.imputed)
         self.draws_ = posterior.report(NUMPY, draws)
         self.rows_, self.weighted_ = len(observed), observed.weight is not None or observed.person is not None
 
@@ -205,7 +221,9 @@ class SampledByRow(Sampled):
 
         matrix = self._rows(X, y).matrix
         if self.weighted_:
-            raise RecidiaError("`loo` needs a fit without weights or repeated people. Cross-validate instead.")
+            raise RecidiaError(
+                "`loo` needs a fit without weights or repeated people. Cross-validate instead."
+            )
         if len(matrix) != self.rows_ or not np.allclose(matrix.mean(axis=0), self.design_.means_):
             raise RecidiaError(f"`loo` needs the {self.rows_:,} rows that were fitted on, not others.")
         chains, draws, _ = self.draws_.shape
@@ -218,8 +236,13 @@ class SampledByRow(Sampled):
         return arviz.loo(self._arviz_data(log_likelihood=pointwise), pointwise=True)
 
 
-def respread(draws: Array, assumed: Array, actual: Array) -> Array:
-    """Stretch draws about their mean by the map that turns one covariance into the other."""
+def respread(draws: Array, assumed: Array, actual: Array, imputed: bool = False) -> Array:
+    """Stretch draws about their mean by the map that turns one covariance into the other.
+
+    Imputed outcomes vary less than real ones. Where that shrinks the sandwich, as much information is missing
+    (Louis, 1982), and the draws are widened by that factor instead.
+    """
     inverse_root, mean = matrix_power(assumed, -0.5), draws.mean(axis=(0, 1))
-    stretch = matrix_power(inverse_root @ actual @ inverse_root, 0.5)
+    ratios, axes = np.linalg.eigh(inverse_root @ actual @ inverse_root)
+    stretch = axes * np.sqrt(np.maximum(ratios, 1 / ratios if imputed else 0)) @ axes.T
     return np.asarray(mean + (draws - mean) @ inverse_root @ stretch @ matrix_power(assumed, 0.5))

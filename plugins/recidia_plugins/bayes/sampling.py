@@ -44,7 +44,9 @@ def convergence(draws: Array) -> pd.DataFrame:
     draws = draws.transpose(2, 0, 1)
     with np.errstate(invalid="ignore", divide="ignore"):
         tail = array_stats.ess(draws, method="tail", prob=(0.05, 0.95))
-        return pd.DataFrame({"r_hat": array_stats.rhat(draws), "ess": array_stats.ess(draws), "ess_tail": tail})
+        return pd.DataFrame(
+            {"r_hat": array_stats.rhat(draws), "ess": array_stats.ess(draws), "ess_tail": tail}
+        )
 
 
 @frozen(eq=False)
@@ -89,7 +91,9 @@ class Sampler:
             )
             states, log_ratios = map(np.array, zip(*found, strict=True))
             k = array_stats.pareto_khat(np.exp(log_ratios - log_ratios.max()), r_eff=1, tail="right")
-            fault = f"the proposals miss part of the posterior (Pareto k is {k:.2f})" if k > MAX_PARETO_K else ""
+            fault = (
+                f"the proposals miss part of the posterior (Pareto k is {k:.2f})" if k > MAX_PARETO_K else ""
+            )
             yield Run("independence Metropolis", states, fault)
 
     def _nuts_runs(self) -> Iterator[Run]:

@@ -17,7 +17,9 @@ def cure_data(X, y):
 def cure(X, y):
     with pm.Model() as model:
         x1, t1, x0, t0 = (pm.Data(name, values) for name, values in cure_data(X, y).items())
-        incidence, latency = (pm.Normal(name, 0, 2.5, shape=1 + X.shape[1]) for name in ("incidence", "latency"))
+        incidence, latency = (
+            pm.Normal(name, 0, 2.5, shape=1 + X.shape[1]) for name in ("incidence", "latency")
+        )
         log_shape = pm.Normal("log_shape", 0, 1)
         u1, u0 = (x @ latency + pm.math.exp(log_shape) * t for x, t in ((x1, t1), (x0, t0)))
         happened = log_shape + u1 - pm.math.exp(u1) - pm.math.log1pexp(-x1 @ incidence)

@@ -31,8 +31,12 @@ def competing(seed, rows=1000):
     """Constant hazards: 0.2 for the event, doubled by the flag, and 0.4 for its competitor."""
     random = np.random.default_rng(seed)
     flag = random.integers(2, size=rows)
-    times = np.array([random.uniform(1, 12, rows), random.exponential(5 / (1 + flag)), random.exponential(2.5, rows)])
-    return pd.DataFrame({"flag": flag}), pd.DataFrame({"time": times.min(axis=0), "event": times.argmin(axis=0)})
+    times = np.array(
+        [random.uniform(1, 12, rows), random.exponential(5 / (1 + flag)), random.exponential(2.5, rows)]
+    )
+    return pd.DataFrame({"flag": flag}), pd.DataFrame(
+        {"time": times.min(axis=0), "event": times.argmin(axis=0)}
+    )
 
 
 @pytest.mark.parametrize("name", ["bayes_cox", "cox_bma"])
@@ -42,7 +46,10 @@ def test_intervals_under_competing_events_are_those_of_the_incidence(name):
     hazard = np.array([[0.2], [0.4]])
     truth = hazard / (hazard + 0.4) * -np.expm1(-(hazard + 0.4) * [1, 4])
     for after in (None, [0.5, 1]):
-        risk, (low, high) = model.predict_risk(people, [1, 4], after), model.predict_interval(people, [1, 4], 0.99, after)
+        risk, (low, high) = (
+            model.predict_risk(people, [1, 4], after),
+            model.predict_interval(people, [1, 4], 0.99, after),
+        )
         assert (low < truth).all() and (truth < high).all() and (high - low).max() < 0.15
         assert_allclose((low + high) / 2, risk, atol=0.006)
     assert model.summary().loc["flag", "ratio"] == pytest.approx(2, abs=0.3)
@@ -68,14 +75,19 @@ def test_a_cure_model_says_nothing_of_ever_where_events_compete():
         with pytest.raises(rc.RecidiaError, match="competing events"):
             method(X)
     items = model.report_items(ReportContext(X, Observed.of(y), (3.0,), 10))
-    assert [item.name for item in items] == ["posterior", "diagnostics"] and "cause-specific" in items[0].caption
+    assert [item.name for item in items] == ["posterior", "diagnostics"] and "cause-specific" in items[
+        0
+    ].caption
 
 
 @with_curves
 def test_intervals_after_time_spent_event_free_surround_the_risk(name):
     X, y, _ = cure_cohort(0)
     model, few, after = fit(name, X, y), X[:5], [1, 0, 0.5, 1, 2]
-    risk, (low, high) = model.predict_risk(few, [1, 2], after), model.predict_interval(few, [1, 2], 0.2, after)
+    risk, (low, high) = (
+        model.predict_risk(few, [1, 2], after),
+        model.predict_interval(few, [1, 2], 0.2, after),
+    )
     assert_allclose((low + high) / 2, risk, atol=0.006)
     assert_allclose(model.predict_interval(few, 1, after=0), model.predict_interval(few, 1))
     assert model.predict_interval(X[:0], [1, 2], after=1)[0].shape == (0, 2)

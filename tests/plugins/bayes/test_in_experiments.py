@@ -77,7 +77,9 @@ def test_models_saved_in_format_1_give_the_risks_and_intervals_that_they_gave_th
     new = pd.read_csv(saved / "simulated-people.csv", dtype={"id": str})
     for name, then in pd.read_csv(here / "format1-predictions.csv").groupby("model"):
         now = rc.load(saved / f"{name}.recidia").predict(new, intervals=True)
-        assert_allclose([now.loc[row, column] for row, column in then[["row", "column"]].values], then["value"], 1e-12)
+        assert_allclose(
+            [now.loc[row, column] for row, column in then[["row", "column"]].values], then["value"], 1e-12
+        )
 
 
 def exhibits(model, X, y):
@@ -90,7 +92,9 @@ def test_the_table_counts_the_people_behind_each_term(name):
     X, y, _ = cure_cohort(0, rows=300)
     exhibit = exhibits(fit(name, X, y), X, y)["posterior"]
     flags = exhibit.frame[exhibit.frame["term"].str.endswith("flag")]
-    assert set(flags[exhibit.people]) == {X["flag"].sum()} and {"estimate", "low", "ratio"} < set(exhibit.rates)
+    assert set(flags[exhibit.people]) == {X["flag"].sum()} and {"estimate", "low", "ratio"} < set(
+        exhibit.rates
+    )
 
 
 def test_the_chance_of_ever_reoffending_falls_as_the_truth_does():

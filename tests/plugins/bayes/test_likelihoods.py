@@ -41,7 +41,8 @@ def assert_same_posterior(model, log_likelihood):
 
 def test_logistic():
     assert_same_posterior(
-        fit("bayes_logistic", X, Y), lambda line: stats.bernoulli.logpmf(Y["event"], special.expit(DESIGN @ line)).sum()
+        fit("bayes_logistic", X, Y),
+        lambda line: stats.bernoulli.logpmf(Y["event"], special.expit(DESIGN @ line)).sum(),
     )
 
 
@@ -59,7 +60,9 @@ def test_cox_integrates_the_gamma_steps_out():
     assert_same_posterior(model, integrated)
 
 
-@pytest.mark.parametrize(("family", "times"), [*((family, "exact") for family in LATENCY), ("weibull", "periods")])
+@pytest.mark.parametrize(
+    ("family", "times"), [*((family, "exact") for family in LATENCY), ("weibull", "periods")]
+)
 def test_cure(family, times):
     y = Y.assign(time=np.ceil(4 * Y["time"])) if times == "periods" else Y
     event_times = np.append(0, np.unique(y["time"][y["event"] == 1]))

@@ -104,7 +104,8 @@ def test_the_published_table_is_recovered_from_the_look_alike():
 
 
 @pytest.mark.parametrize(
-    ("case", "rows"), [*((case, 500) for case in helpers.COVERAGE_CASES), ("bayes_logistic", 109), ("bayes_cox", 109)]
+    ("case", "rows"),
+    [*((case, 500) for case in helpers.COVERAGE_CASES), ("bayes_logistic", 109), ("bayes_cox", 109)],
 )
 def test_intervals_cover_the_truth(case, rows):
     covered, errors = helpers.over_cohorts(case, 20, rows)

@@ -74,7 +74,9 @@ def test_the_seed_settles_the_draws_whatever_the_threads():
 
 
 def test_one_chain_is_judged_by_its_halves():
-    assert fit("bayes_cox", *cox_cohort(0, rows=100)[:2], chains=1, draws=1201).summary()["r_hat"].max() <= 1.01
+    assert (
+        fit("bayes_cox", *cox_cohort(0, rows=100)[:2], chains=1, draws=1201).summary()["r_hat"].max() <= 1.01
+    )
 
 
 @pytest.mark.parametrize("name", ["bayes_logistic", "bayes_cox"])
