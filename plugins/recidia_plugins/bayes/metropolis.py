@@ -36,8 +36,11 @@ class Proposal:
         points = self.centre + steps @ self.root
         return points, self.posterior.log_density(points) - np.logaddexp(*(log_t + np.log(shares)).T)
 
-    def moved_to(self, points: Array, log_ratios: Array) -> "Proposal":
-        """With the mean and covariance of the importance-weighted points, as far as their number bears out."""
+    def moved_to(self, points: Array, log_ratios: Array, margin: float = 0.1) -> "Proposal":
+        """With the mean and covariance of the importance-weighted points, as far as their number bears out.
+
+        The covariance is larger by the share `margin`, since a proposal had better be too wide than too narrow.
+        """
         weight, size = softmax(log_ratios), len(self.centre)
         # Flatter weights give a shorter step, which a few lucky points cannot lead astray.
         while 1 / (weight @ weight) < np.count_nonzero(weight) / 20:
@@ -45,7 +48,7 @@ class Proposal:
         trust = 1 / (1 + 3 * size * (weight @ weight))
         mean = weight @ points
         seen = (points - mean).T * weight @ (points - mean)
-        covariance = trust * 1.1 * seen + (1 - trust) * self.root @ self.root
+        covariance = trust * (1 + margin) * seen + (1 - trust) * self.root @ self.root
         return evolve(self, centre=mean, root=matrix_power(covariance, 0.5))
 
 

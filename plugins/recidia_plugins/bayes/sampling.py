@@ -77,7 +77,7 @@ class Sampler:
         return min(int(self.draws * 3**attempt), max(self.draws, _MOST_DRAWS_KEPT))
 
     def _metropolis_runs(self) -> Iterator[Run]:
-        """Each three times as long as the last."""
+        """Each three times as long as the last, with a wider proposal."""
         from arviz_stats.base import array_stats
 
         proposal, lag = metropolis.tuned(self.posterior, self.random)
@@ -95,6 +95,8 @@ class Sampler:
                 f"the proposals miss part of the posterior (Pareto k is {k:.2f})" if k > MAX_PARETO_K else ""
             )
             yield Run("independence Metropolis", states, fault)
+            points = np.concatenate(states)
+            proposal = proposal.moved_to(points, np.zeros(len(points)), margin=2 / np.sqrt(points.shape[1]))
 
     def _nuts_runs(self) -> Iterator[Run]:
         """Each longer and safer than the last."""

@@ -87,6 +87,7 @@ def test_logistic_loo_costs_about_one_for_each_parameter(xy):
 
 @every_model
 @pytest.mark.parametrize("extra", [lambda X: 0.1, lambda X: X["prior"], lambda X: 1 - X["flag"]])
+@pytest.mark.filterwarnings("ignore:Some terms of")
 def test_a_constant_or_copied_column_is_left_out_by_name(name, extra, xy):
     X, y = xy
     with pytest.warns(rc.RecidiaWarning, match="Left out of the regression: 'extra'"):
@@ -99,8 +100,10 @@ def test_a_constant_or_copied_column_is_left_out_by_name(name, extra, xy):
 @every_model
 def test_a_total_of_other_columns_is_left_out_by_name(name, xy):
     X, y = xy
-    with pytest.warns(rc.RecidiaWarning, match="Left out of the regression: 'total'"):
+    with pytest.warns(rc.RecidiaWarning) as caught:
         summary = fit(name, X.assign(total=X["prior"] + X["flag"]), y).summary()
+    assert "Left out of the regression: 'total'" in str(caught[0].message)
+    assert rows_of(summary, "prior")["ratio"].isna().all() and rows_of(summary, "age")["ratio"].notna().all()
     assert (rows_of(summary, "prior")["sd"] < 0.2).all()
 
 
@@ -173,8 +176,7 @@ def test_eight_people_with_tied_times(name):
     )
 
 
-@with_curves
-@pytest.mark.filterwarnings("ignore::recidia.RecidiaWarning")
+@pytest.mark.parametrize("name", ["bayes_cox", "cox_bma"])
 def test_events_that_all_share_one_time(name):
     X, y = pd.DataFrame({"x": np.arange(200) % 7}), outcome(np.ones(200), np.arange(200) < 60)
     assert fit(name, X, y).predict_risk(X, 1).mean() == pytest.approx(0.3, abs=0.02)

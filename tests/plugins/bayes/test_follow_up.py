@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import expit
 
 import recidia as rc
 from recidia.api import Observed, ReportContext
@@ -15,9 +16,9 @@ with_curves = pytest.mark.parametrize("name", ["bayes_cox", "bayes_cure", "cox_b
 @pytest.mark.parametrize("name", ["bayes_logistic", "bayes_cox", "bayes_cure", "cox_bma"])
 def test_a_case_control_sample_gives_the_populations_risk_with_a_band_that_covers(name):
     cohort = cure_cohort if name == "bayes_cure" else cox_cohort
-    person, errors = pd.DataFrame({"age": [3.0], "prior": [1], "flag": [0]}), []
-    rate = np.exp(-0.1 if name == "bayes_cure" else -0.9)
-    truth = -np.expm1(-rate) * (0.5 if name == "bayes_cure" else 1)
+    person, errors = pd.DataFrame({"age": [3.0], "prior": [1], "flag": [0.3]}), []
+    rate = np.exp(-0.19 if name == "bayes_cure" else -0.75)
+    truth = -np.expm1(-rate) * (expit(0.15) if name == "bayes_cure" else 1)
     for seed in range(20):
         X, observed = case_control(*cohort(seed, 1500)[:2], seed)
         options = {"horizons": [1]} if name == "bayes_logistic" else {}

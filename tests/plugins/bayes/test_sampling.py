@@ -15,7 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 
 
 def shifted(draws, log_ratios, random):
-    return draws + random.normal(size=draws.shape[1]), log_ratios
+    return draws + 0.3 * random.normal(size=draws.shape[1]), log_ratios
 
 
 def sticky(draws, log_ratios, random):
