@@ -100,6 +100,9 @@ class BayesCox(Sampled, PosteriorHazards):
             assumed, robust = baseline.covariances(draws.mean(axis=(0, 1)), posterior.prior[1] ** -2)
             draws = respread(draws, assumed[:width, :width], robust[:width, :width])
         self.draws_ = posterior.report(NUMPY, draws)
-        self.centre_, self.coef_ = np.average(data.matrix, 0, data.observed.weights), self.draws_.mean(axis=(0, 1))
+        self.centre_, self.coef_ = (
+            np.average(data.matrix, 0, data.observed.weights),
+            self.draws_.mean(axis=(0, 1)),
+        )
         self.knots_, self.slopes_ = baseline.knots, thinned(self.draws_)
         self.hazard_ = baseline.draw(thinned(draws), random, robust)

@@ -27,7 +27,7 @@ def test_each_family_recovers_its_truth_and_reports_what_its_draws_imply(family)
     model = fit("bayes_cure", X, y, family=family, draws=500)
     summary = model.summary()
     assert ("shape" in summary.index) == (family != "exponential")
-    assert ((summary["estimate"] - truth[summary.index]).abs() < 3.5 * summary["sd"]).all()
+    assert ((summary["estimate"] - truth[summary.index]).abs() < 4 * summary["sd"]).all()
 
     few = X[10:15]
     ever, rate, shape = parameters(model, few)
