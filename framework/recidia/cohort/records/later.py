@@ -38,7 +38,7 @@ class Histories:
             name
             for name in named_in(schema.options.where)
             if (tables := located.tables_for([name])) and set(tables) <= set(records or ())
-            and not located.dates_in_data([name])
+            and not (located.dates_in_data([name]) or schema.outcome.has_landmarks)
         ]  # fmt: skip
         derived = located.needed([*names, *conditioned])
         needed = located.tables_for(derived)
@@ -65,7 +65,11 @@ class Histories:
             return raw, np.zeros(len(raw), dtype=bool)
         table, rows = Table.of(raw, self.schema.options.decimal), np.arange(len(raw))
         records = CaseRecords.join(Source(table, self.schema, is_later=True), self.tables, self.log)
-        day = records.start if after is None else records.day_at(rows, records.start, after)
+        day = records.start
+        if (
+            after is not None and self.schema.outcome.has_landmarks
+        ):  # other models know only the start's history
+            day = records.day_at(rows, day, after)
         records.check_current(day)
         whole = with_derived(table, records.derive(self.derived, rows, day))
         return whole.part(whole.names, None), records.unplaced | np.isnan(day)
