@@ -12,7 +12,7 @@ from recidia.audit.auditor import Auditor
 from recidia.errors import RecidiaError, listed
 from recidia.estimators.predictor import Predictor
 from recidia.evaluation import frames
-from recidia.evaluation.candidates import Candidate
+from recidia.evaluation.candidates import Candidate, named
 from recidia.evaluation.evaluation import Evaluation
 from recidia.evaluation.fits import Fits
 from recidia.exhibits import Finding
@@ -143,16 +143,8 @@ class Result:
         )
 
     def _candidate(self, model: str | None, encoder: str | None) -> Candidate:
-        preferred = (self.evaluation.selected, *self.evaluation.ranked)
-        for by_label in (True, False):
-            for candidate in preferred:
-                names = candidate.key if by_label else [label.partition("(")[0] for label in candidate.key]
-                if encoder in (None, candidate.key[0], names[0]) and model in (
-                    None,
-                    candidate.key[1],
-                    names[1],
-                ):
-                    return candidate
+        for candidate in named([self.evaluation.selected, *self.evaluation.ranked], model, encoder):
+            return candidate
         finished = listed((candidate.label for candidate in self.evaluation.ranked), 40)
         raise RecidiaError(
             f"No finished candidate has model={model!r} and encoder={encoder!r}. There are {finished}."

@@ -4,9 +4,11 @@ from recidia.audit.context import DiagnosticContext
 from recidia.audit.giveaway import giveaways
 from recidia.audit.groups import EVERYONE, Group, Groups
 from recidia.audit.words import SHARES, Words, heading, in_prose, joined, percent
+from recidia.estimators.metric import Metric
 from recidia.estimators.sample import FIGURES, Z, divided
 from recidia.evaluation.candidates import PLAIN_ENCODER, Candidate
 from recidia.evaluation.intervals import Estimate, holm
+from recidia.evaluation.risk_levels import risks_to_judge, study_levels
 from recidia.evaluation.scoring import Measure, Scorer
 from recidia.exhibits import Conclusion, Item
 from recidia.report.cells import HEADING, Cell, p_text
@@ -30,6 +32,7 @@ __all__ = [
     "Groups",
     "Item",
     "Measure",
+    "Metric",
     "Scorer",
     "Words",
     "Z",
@@ -56,7 +59,9 @@ __all__ = [
     "panels",
     "percent",
     "quantile_edges",
+    "risks_to_judge",
     "round_edges",
     "side_by_side",
+    "study_levels",
     "wrapped",
 ]

@@ -78,12 +78,6 @@ class Auditor:
         doubting = [c for c in self._contributions if any(s.topic == "doubt" for s in _conclusions(c))]
         others = [c for c in self._contributions if c not in doubting]
         found = [*_findings(doubting), *self._given, *_findings(others), *record.run_findings(self.context)]
-        # Keeping only the rows in which a leak is filled in would select on the outcome.
-        leaks = " ".join(finding.text for finding in found if finding.code == "giveaway")
-        leaking = [repr(name) for name in self.context.data.X if repr(name) in leaks]
-        found = [
-            f for f in found if not (f.code == "mostly_missing" and any(name in f.text for name in leaking))
-        ]
         distinct = {self.context.exit.text(finding.text): finding for finding in found}
         rows = [(finding.level, finding.code, text) for text, finding in distinct.items()]
         return pd.DataFrame(

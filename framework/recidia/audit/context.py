@@ -80,7 +80,7 @@ class DiagnosticContext:
     @cached_property
     def with_features(self) -> Candidate | None:
         """The selected candidate if it uses features, or else the best that does."""
-        return self.selected if self.selected.features else self.evaluation.best_with_features
+        return self.evaluation.best_with_features
 
     @cached_property
     def instruments(self) -> list[Candidate]:
@@ -99,18 +99,16 @@ class DiagnosticContext:
         """As `result.predictions`. These are personal data: publish summaries of them only."""
         return frames.predictions(self.evaluation)
 
-    def out_of_fold(self, candidate: Candidate) -> tuple[Array, Array]:
-        """Risks and flags, each as (`horizons`, `rows`)."""
+    def risk(self, candidate: Candidate, as_used: bool = False) -> Array:
+        """Each row's first out-of-fold risk, as (`horizons`, `tested`).
 
-        def compute() -> tuple[Array, Array]:
-            pooled = self.evaluation.pooled(candidate)
-            return pooled.predicted.risk.T.copy(), pooled.flagged.T.copy()
+        `as_used` keeps an instrument's own order and ties, which folds would break.
+        """
+        return self.evaluation.pooled(candidate, as_used).predicted.risk[self._first].T
 
-        return self._kept(candidate, compute)
-
-    def risk(self, candidate: Candidate) -> Array:
-        """Each row's first out-of-fold risk, as (`horizons`, `tested`)."""
-        return self.out_of_fold(candidate)[0][:, self._first]
+    def flagged(self, candidate: Candidate) -> Array:
+        """Who is flagged, as (`horizons`, `rows`)."""
+        return self._kept(candidate, lambda: self.evaluation.pooled(candidate, as_used=True).flagged.T.copy())
 
     # The study's metrics
 
@@ -139,7 +137,7 @@ class DiagnosticContext:
             sample, here = self.sample(self.rows, horizon), ~(frame["horizon"] < (horizon or 0))
             people[here] = sample.people(sample.known)
             for candidate in self.candidates if of_flags else ():
-                flagged = self.out_of_fold(candidate)[1][position]
+                flagged = self.flagged(candidate)[position]
                 sides = sample.people(
                     np.array([sample.events, sample.others, flagged, ~flagged]) & sample.known
                 )
@@ -189,8 +187,15 @@ class DiagnosticContext:
         sample = self.sample(self.rows, self.horizon)
         return bool(sample.people(sample.known) < self.min_group)
 
+    @cached_property
+    def set_aside(self) -> bool:
+        """Whether some tested people could not be followed to the last horizon, so that no rate describes them."""
+        return bool(self.observed.set_aside(self.horizon)[self.tested].any())
+
     def sample(self, rows: Array, horizon: float | None) -> Sample:
         """Some rows at a horizon, under their own censoring weights, for rates with intervals."""
+        if rows is self.rows:
+            return self.evaluation.everyone.sample(horizon)
         return self._for(rows, ("sample", horizon), lambda: Sample(self.observed.take(rows), horizon))
 
     def regardless_of_outcome(self, rows: Array) -> Sample:
@@ -226,7 +231,7 @@ class DiagnosticContext:
 
     @cached_property
     def words(self) -> Words:
-        return Words(self.data, tuple(candidate.label for candidate in self.instruments))
+        return Words(self.data, tuple(self.evaluation.results))
 
     def _for(self, rows: Array, key: object, compute: Callable[[], T]) -> T:
         """Nearly every diagnostic asks about all `rows`, or all that were `tested`, so those answers are kept."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 from attrs import frozen
-from scipy.special import bdtr
+from scipy.special import bdtr, ndtri
 
 from recidia.arrays import Array
 
@@ -15,7 +15,10 @@ _FALSE_ALARMS = 1e-3
 # A cell is pure when one outcome has under a twentieth of its overall share there.
 _PURITY = 20
 _ODDS_RATIO = 25
+_HONEST_ODDS_RATIO = 5
 _IMPLAUSIBLE_AUC = 0.9
+# For a column that is blank or not, and for one value against the rest: the odds ratio and AUC beyond belief.
+_BLANKS_SPLIT, _VALUE_SPLIT = (20, 0.6), (50, 0.8)
 _NO_EVENT, _EVENT, _UNKNOWN = range(3)
 
 
@@ -40,6 +43,12 @@ def giveaways(
         As from `Observed.at`. A weight of 0 marks an unknown outcome.
     min_group
         No reason describes fewer people.
+
+    Examples
+    --------
+    >>> event = np.arange(200) % 2
+    >>> giveaways(pd.DataFrame({"new_sentence": np.where(event, 12, np.nan)}), event)[0].reason
+    'nobody for whom it is missing had the event'
     """
     labels = np.asarray(labels, dtype=np.intp)
     outcome = labels if weights is None else np.where(weights > 0, labels, _UNKNOWN)
@@ -54,8 +63,10 @@ def giveaways(
         weighted = counts if weights is None else np.bincount(index, weights, 6 * shape[0]).reshape(shape)
         people = counts.sum(axis=1)
         chance = _FALSE_ALARMS / (len(X.columns) * 2 * len(people))
-        reason = _pure_cell(people, names, ordered, chance, min_group) or _separation(
-            weighted, people.sum(axis=0), ordered
+        reason = (
+            _pure_cell(people, names, ordered, chance, min_group)
+            or _lopsided(people, names, chance, min_group)
+            or _separation(weighted, people.sum(axis=0), ordered)
         )
         if reason:
             found.append(Giveaway(str(column), reason))
@@ -66,7 +77,7 @@ def _cells(values: pd.Series) -> tuple[Array, list[str], bool]:
     """Each row's cell (0 is missing), the name of each other cell's lowest value, and whether they are ordered."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         names = [repr(str(level)) for level in values.cat.categories]
-        return values.array.codes.astype(np.intp) + 1, names, bool(values.cat.ordered)
+        return values.cat.codes.to_numpy(np.intp) + 1, names, bool(values.cat.ordered)
     numbers = values.to_numpy(dtype=float)
     missing = np.isnan(numbers)
     present = numbers[~missing]
@@ -119,6 +130,29 @@ def _pure_cell(people: Array, names: list[str], ordered: bool, chance: float, mi
             expected = (exceptions + elsewhere) / (size + compared)
             if odds_ratio >= _ODDS_RATIO and bdtr(exceptions, size, expected) < chance:
                 return f"{'almost ' if exceptions else ''}{who} for whom it is {where} had the event"
+    return None
+
+
+def _lopsided(people: Array, names: list[str], chance: float, min_group: int) -> str | None:
+    """A later charge is recorded for most who had the event, and for a few others, so that no cell is pure."""
+    overall, commonest = people.sum(axis=0), people[1:].sum(axis=1).argmax()
+    for where, cell, (least_ratio, least_auc) in (
+        ("filled in", overall - people[0], _BLANKS_SPLIT),
+        (names[commonest], people[1 + commonest], _VALUE_SPLIT),
+    ):
+        table = np.array([cell, overall - cell])
+        others, events = table[:, _NO_EVENT].copy(), table[:, _EVENT]
+        shares = events[0] / events.sum(), others[0] / others.sum()
+        # As for a pure cell, unknown outcomes count against the side that looks like events.
+        others[int(shares[0] < shares[1])] += table[int(shares[0] < shares[1]), _UNKNOWN]
+        counts = np.array([events, others]) + 0.5
+        log_ratio = np.sign(shares[0] - shares[1]) * np.log(
+            counts[0, 0] * counts[1, 1] / counts[0, 1] / counts[1, 0]
+        )
+        surely = log_ratio + ndtri(chance) * np.sqrt((1 / counts).sum()) > np.log(_HONEST_ODDS_RATIO)
+        large = log_ratio >= np.log(least_ratio) and (1 + abs(shares[0] - shares[1])) / 2 >= least_auc
+        if surely and large and min(events.sum(), others.sum(), *table.sum(axis=1)) >= min_group:
+            return f"it is {where} for {shares[0]:.0%} of those who had the event and {shares[1]:.0%} of the others"
     return None
 
 

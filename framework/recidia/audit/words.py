@@ -6,6 +6,7 @@ import pandas as pd
 from attrs import frozen
 
 from recidia.cohort.dataset import Dataset
+from recidia.evaluation.candidates import Candidate
 
 _HEADINGS = {
     "auc": "AUC",
@@ -41,19 +42,21 @@ class Words:
     """What a study's candidates, columns, outcome and horizons are called. A diagnostic has `context.words`."""
 
     data: Dataset
-    instruments: tuple[str, ...] = ()
+    candidates: tuple[Candidate, ...] = ()
 
     def candidate(self, label: str) -> str:
         """A candidate's name in a table or a legend."""
-        return label
+        titled = (c.model for c in self.candidates if label in (c.label, c.model.label) and c.model.use.title)
+        return next((label.replace(model.label, model.use.title, 1) for model in titled), label)
 
     def called(self, label: str) -> str:
         """A candidate's name in a sentence."""
-        return "the instrument" if self.instruments == (label,) else self.candidate(label)
+        name, instruments = self.candidate(label), [c.label for c in self.candidates if c.is_instrument]
+        return "the instrument" if instruments == [name] else name
 
     def column(self, name: str) -> str:
-        """A column of the user's data."""
-        return name
+        """A column of the user's data, or crossed columns."""
+        return " × ".join(self.data.labels.get(part, part) for part in name.split(" × "))
 
     def quoted(self, names: Iterable[str]) -> str:
         """Columns in a sentence that asks the user to change them, so spelt as in the study file."""
@@ -80,7 +83,9 @@ class Words:
     def readable(self, frame: pd.DataFrame) -> pd.DataFrame:
         """A table as its view and its figure get it: with readers' names in the columns that hold names."""
         namers = {"candidate": self.candidate, "instrument": self.candidate, "column": self.column}
-        return frame.assign(**{key: frame[key].map(name) for key, name in namers.items() if key in frame})
+        return frame.assign(
+            **{key: frame[key].astype(str).map(name) for key, name in namers.items() if key in frame}
+        )
 
 
 def heading(name: object) -> str:

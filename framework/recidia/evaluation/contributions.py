@@ -9,6 +9,7 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from recidia.errors import RecidiaError, RecidiaWarning, cause_of, listed
+from recidia.estimators.design import column_kind
 from recidia.estimators.evidence import Evidence, HeldOut
 from recidia.estimators.predictor import Predictor
 from recidia.evaluation.candidates import PLAIN_ENCODER, Candidate
@@ -24,6 +25,8 @@ _EXPLAINED_ROWS = 200
 _BACKGROUND_ROWS = 50
 # On indicators, a fit that nobody asked for can cost more than the whole cross-validation.
 _MOST_ROWS_FOR_TWIN = 30_000
+_MOST_TERMS_FOR_TWIN = 500
+_MOST_CELLS_FOR_TWIN = 5_000_000
 
 
 @frozen(eq=False)
@@ -122,7 +125,12 @@ def evidence_of(evaluation: Evaluation, fits: Fits, candidate: Candidate) -> Evi
         if evaluation.external or candidate.key[0] == PLAIN_ENCODER:
             return None
         twin = next((c for c in evaluation.done if c.key == (PLAIN_ENCODER, candidate.model.label)), None)
-        if twin is None and len(rows.frame) > _MOST_ROWS_FOR_TWIN:
+        kinds = (column_kind(values) for _, values in rows.frame.items())
+        terms, size = sum(len(levels) if kind == "nominal" else 1 for kind, levels in kinds), len(rows.frame)
+        costly = (
+            size > _MOST_ROWS_FOR_TWIN or terms > _MOST_TERMS_FOR_TWIN or size * terms > _MOST_CELLS_FOR_TWIN
+        )
+        if twin is None and costly:
             return None
         (plain,) = choices_of("encoder", [PLAIN_ENCODER], default_registry())
         return fits.predictor(twin or evolve(candidate, encoder=plain))

@@ -150,6 +150,9 @@ def _part(published: Published, context: DiagnosticContext) -> Part:
     if origin is not None and origin.candidate is not None:
         about = origin.source if origin.source.spec.kind == "encoder" else origin.candidate
         source = context.words.candidate(about.label)
+    elif context.set_aside and "horizon" in exhibit.frame:
+        whom = "Observed figures leave out the people who could not be followed to the horizon: see the findings."
+        exhibit = evolve(exhibit, caption=f"{exhibit.caption} {whom}")
     figure = partial(figure_of, exhibit, context) if exhibit.draw else None
     unarranged, long = exhibit.view is None, len(exhibit.frame) > _MOST_ROWS_UNFOLDED
     behind_figure = figure is not None and not exhibit.printed

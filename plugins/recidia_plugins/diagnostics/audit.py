@@ -17,7 +17,7 @@ def audit(context: DiagnosticContext) -> Iterator[Item]:
     if not context.data.group_labels:
         yield Exhibit("audit", "Audit", pd.DataFrame(columns=AUDIT_COLUMNS), in_report=False)
         return
-    frame = withheld(context, of_candidates(context, context.candidates))
+    frame = withheld(context, of_candidates(context, context.candidates, context.settings.metrics))
     frame = frame[frame["column"] != ""]
     yield Exhibit("audit", "Audit", frame[AUDIT_COLUMNS], in_report=False)
     if len(gaps := against_reference(frame, ["encoder", "model"])):

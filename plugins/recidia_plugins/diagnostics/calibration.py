@@ -18,7 +18,7 @@ from recidia.api import (
     panels,
     quantile_edges,
 )
-from recidia_plugins.diagnostics.shared.bands import band_count, rates_in_bands
+from recidia_plugins.diagnostics.shared.bands import band_count, rates_in_bands, refitted_note
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,7 +35,7 @@ def calibration(context: DiagnosticContext) -> Iterator[Item]:
         # An edge between equal parts is somebody's own risk.
         frame.drop(columns=["risk_from", "risk_to"]),
         "People are sorted by risk into parts of about equal size. On the dashed line, a risk means what it says. "
-        "Points above it are risks that are too low, and points below it too high.",
+        "Points above it are risks that are too low, and points below it too high." + refitted_note(context),
         _draw,
         "The share who had the event against the predicted risk, with intervals and the diagonal of perfect "
         "calibration.",

@@ -1,7 +1,6 @@
 """An instrument as it is used: 2 × 2 counts and error rates by group, at each of its cutoffs."""
 
 from collections.abc import Iterator
-from itertools import product
 
 import pandas as pd
 
@@ -26,30 +25,30 @@ from recidia_plugins.diagnostics.shared.by_group import (
     gaps_view,
     withheld,
 )
-from recidia_plugins.diagnostics.shared.instruments import at_each_cutoff, scored
+from recidia_plugins.diagnostics.shared.instruments import CELLS, at_each_cutoff
 
 _KEYS = ["candidate", "cutoff", "column", "group", "horizon"]
-_CELLS = {
-    "true_positives": "Flagged, had the event",
-    "false_positives": "Flagged, did not",
-    "false_negatives": "Not flagged, had the event",
-    "true_negatives": "Not flagged, did not",
-    "unknown": "Outcome unknown",
-}
+_CELL_NAMES = (
+    "Flagged, had the event",
+    "Flagged, did not",
+    "Not flagged, had the event",
+    "Not flagged, did not",
+    "Outcome unknown",
+)
 _MOST_IN_VERDICT = 2
 
 
 def cutoffs(context: DiagnosticContext) -> Iterator[Item]:
     if (frame := context.once(at_each_cutoff)).empty:
         return
-    described = frame.query("metric == 'flagged'")["margins"].to_numpy()
+    counts = frame[frame["metric"] == "flagged"]
     yield Exhibit(
         "cutoff_counts",
         "Counts at each cutoff",
-        _counts(context),
+        counts[[*_KEYS, "rows", *CELLS]],
         "The instrument as it is used, unchanged, on the tested people who have a score.",
-        people=described,
-        rates=tuple(_CELLS),
+        people=counts["in_table"],
+        rates=tuple(CELLS),
         section="instrument",
         view=_counts_view,
     )
@@ -65,23 +64,6 @@ def cutoffs(context: DiagnosticContext) -> Iterator[Item]:
             yield Conclusion("errors", text)
 
 
-def _counts(context: DiagnosticContext) -> pd.DataFrame:
-    found = []
-    for candidate, rows, scores, cuts in (one for one in context.once(scored) if len(one.rows)):
-        for (label, cut), horizon, group in product(cuts.items(), context.horizons, context.groups(rows)):
-            sample, flagged = context.sample(rows[group.members], horizon), scores[group.members] >= cut
-            cells = [
-                (side & outcome).sum()
-                for side in (flagged, ~flagged)
-                for outcome in (sample.events, sample.others)
-            ]
-            found.append(
-                [candidate.label, label, *group[:2], horizon, len(flagged), *cells, (~sample.known).sum()]
-            )
-    frame = pd.DataFrame(found, columns=[*_KEYS, "rows", *_CELLS])
-    return frame.astype({"horizon": "float"} | dict.fromkeys(_CELLS, "Int64"))
-
-
 def _about(frame: pd.DataFrame) -> dict[str, pd.Series]:
     return {HEADING: at_cutoffs(frame) + horizon_names(frame), "Group": group_names(frame)}
 
@@ -91,5 +73,9 @@ def _rates_view(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _counts_view(frame: pd.DataFrame) -> pd.DataFrame:
-    counts = {name: frame[cell] for cell, name in _CELLS.items() if cell != "unknown" or frame[cell].any()}
+    counts = {
+        name: frame[cell]
+        for cell, name in zip(CELLS, _CELL_NAMES, strict=True)
+        if cell != "unknown" or frame[cell].any()
+    }
     return pd.DataFrame(_about(frame) | {"Scored": frame["rows"]} | counts)

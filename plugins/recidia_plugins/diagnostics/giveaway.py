@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from recidia.api import Candidate, Conclusion, DiagnosticContext, Finding, Item, giveaways
-from recidia_plugins.diagnostics.shared.performance import auc, rarer_outcome
+import recidia as rc
+from recidia.api import Candidate, Conclusion, DiagnosticContext, Finding, Item, Measure, giveaways
 
 # Honest predictions of reoffending seldom pass an AUC of 0.8. A result is doubted if even its interval lies above this.
 _TOO_GOOD = 0.92
@@ -44,11 +44,9 @@ def giveaway(context: DiagnosticContext) -> Iterator[Item]:
 
 def _too_good(context: DiagnosticContext) -> tuple[Candidate, float] | None:
     """The candidate with the highest AUC, if that is beyond belief."""
-    sample = context.sample(context.tested, context.horizon)
-    if rarer_outcome(sample) < context.min_group:
-        return None
-    figures = {c: auc(sample, context.risk(c)[-1:])[0] for c in context.candidates if not c.is_baseline}
-    doubted = {c: estimate for c, (estimate, low, _) in figures.items() if low > _TOO_GOOD and c.columns()}
+    auc = Measure(rc.metric("auc"), context.horizon)
+    figures = {c: context.evaluation.everyone.estimate(c, auc) for c in context.candidates if c.columns()}
+    doubted = {c: e.value for c, e in figures.items() if e.low > _TOO_GOOD and e.people >= context.min_group}
     return max(doubted.items(), key=lambda pair: pair[1], default=None)
 
 

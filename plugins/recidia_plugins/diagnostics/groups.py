@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from recidia.api import (
@@ -29,9 +28,10 @@ from recidia_plugins.diagnostics.shared.by_group import (
     errors_in_words,
     for_everyone,
     of_featured,
+    withheld,
 )
 from recidia_plugins.diagnostics.shared.comparing import metric_plot
-from recidia_plugins.diagnostics.shared.instruments import scored
+from recidia_plugins.diagnostics.shared.instruments import is_refitted, scored
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -42,31 +42,29 @@ _NEAR_ENOUGH = 0.03
 
 
 def groups(context: DiagnosticContext) -> Iterator[Item]:
-    frame, words = context.once(of_featured), context.words
-    exhibit = Exhibit(
+    table, words = withheld(context, context.once(of_featured)), context.words
+    yield Exhibit(
         "groups",
         "Errors by group",
-        frame[[*AUDIT_COLUMNS, "candidate", "people"]],
+        table[[*AUDIT_COLUMNS, "candidate", "people"]],
         f"Judged on {words.event}{words.by(context.horizon)}, with people flagged at "
         f"{context.settings.threshold.describe()}. {RATES_CAPTION} Observed ÷ predicted is above 1 where risks are too "
         "low. Where groups have different event rates, no imperfect model can make all of these equal.",
         _draw,
         "Error rates and calibration in each group, as dots with intervals. The table below gives the numbers.",
-        people=frame["described"],
-        rates=tuple(FIGURES),
         section="audit",
         view=_view,
     )
-    yield exhibit
-    table = context.published(exhibit)
     overall = for_everyone(table, context.selected.label)
     yield Conclusion("people", _who_was_tested(context, overall.loc["observed_rate"]))
     yield from _small_groups(context, at_last_horizon(table))
     if not context.selected.is_baseline:
         # The ranking gives the AUC, if it is among the study's metrics.
-        yield from () if context.measure("auc") else auc_in_words(context, overall.loc["auc"])
+        if not context.measure("auc"):
+            yield from auc_in_words(context, overall.loc["auc"])
         yield from _flags(context, overall["estimate"])
-        yield from _miscalibration(context, overall)
+        if not is_refitted(context, context.selected):
+            yield from _miscalibration(context, overall)
 
 
 def _who_was_tested(context: DiagnosticContext, rate: pd.Series) -> str:
@@ -74,6 +72,11 @@ def _who_was_tested(context: DiagnosticContext, rate: pd.Series) -> str:
     tested = f"{rate['people']:,} people tested" + f" ({records:,} records)" * int(rate["people"] < records)
     exact = context.observed.weight is None and context.sample(context.tested, context.horizon).known.all()
     share = ("" if exact else "an estimated ") + percent(rate["estimate"])
+    if context.set_aside:
+        return (
+            f"Of the {tested}, not all could be followed for long enough. Of those who could, "
+            f"{share} had {words.event}{words.by(context.horizon)}."
+        )
     if context.observed.sampled:
         return f"The {tested} stand for a population in which {share} had {words.event}{words.by(context.horizon)}."
     return f"Of the {tested}, {share} had {words.event}{words.by(context.horizon)}."
@@ -106,7 +109,7 @@ def _flags(context: DiagnosticContext, rates: pd.Series) -> Iterator[Item]:
         s.cutoffs for s in context.once(scored) if s.candidate is selected
     ):
         return
-    cut = np.mean([task.cuts[-1] for task in context.evaluation.done[selected]])
+    cut = context.evaluation.pooled(selected, as_used=True).cuts[:, -1].mean()
     who = f"At a risk of {'' if threshold.risk else 'about '}{percent(min(cut, 1))} or more, it"
     if text := errors_in_words(context, who, rates):
         yield Conclusion("errors", text)
@@ -126,9 +129,7 @@ def _miscalibration(context: DiagnosticContext, figures: pd.DataFrame) -> Iterat
         ("calibration_slope", 0.2, "too extreme", "too close together"),
     ):
         estimate, low, high = figures.loc[[metric], FIGURES].to_numpy(float)[0]
-        # An instrument with a negative slope runs backwards, which is a finding of its own.
-        backwards = estimate < 0 and context.selected in context.instruments
-        if abs(estimate - 1) > tolerance and not (low <= 1 <= high or backwards):
+        if abs(estimate - 1) > tolerance and not low <= 1 <= high:
             faults.append(f"{below if estimate < 1 else above} ({in_prose(metric)} {estimate:.2f})")
     if faults:
         who = context.words.called(context.selected.label)

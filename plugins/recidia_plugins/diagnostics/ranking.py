@@ -20,7 +20,7 @@ from recidia.api import (
 )
 from recidia_plugins.diagnostics.shared.by_group import auc_in_words
 from recidia_plugins.diagnostics.shared.comparing import GUIDES, SIGNIFICANT, metric_plot, picked
-from recidia_plugins.diagnostics.shared.performance import rarer_outcome
+from recidia_plugins.diagnostics.shared.instruments import is_refitted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -55,13 +55,16 @@ def ranking(context: DiagnosticContext) -> Iterator[Item]:
     )
     # A small study can show that people are told apart, and yet not that the risks are better.
     apart = _ahead_of_baseline(context, context.headline[-1])
-    yield from _findings(context, frame.drop_duplicates("candidate"), apart)
-    yield Conclusion("accuracy", _standing(context, frame, apart))
+    models = [candidate for candidate in context.candidates if not candidate.is_baseline]
+    # An instrument alone is judged by its raw scores, and not by risks that depend on the folds.
+    if not (models and all(is_refitted(context, candidate) for candidate in models)):
+        yield from _findings(context, frame.drop_duplicates("candidate"), apart)
+        yield Conclusion("accuracy", _standing(context, frame, apart))
     auc = frame[(frame["candidate"] == context.selected.label) & (frame["metric"] == "auc")]
     if (
         len(auc)
         and not context.selected.is_baseline
-        and rarer_outcome(context.sample(context.rows, context.horizon)) >= context.min_group
+        and context.sample(context.rows, context.horizon).rarer >= context.min_group
     ):
         yield from auc_in_words(context, auc.iloc[0])
 

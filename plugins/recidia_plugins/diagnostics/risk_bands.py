@@ -22,7 +22,7 @@ from recidia.api import (
     percent,
     round_edges,
 )
-from recidia_plugins.diagnostics.shared.bands import band_count, rates_in_bands
+from recidia_plugins.diagnostics.shared.bands import band_count, rates_in_bands, refitted_note
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,7 +35,8 @@ def risk_bands(context: DiagnosticContext) -> Iterator[Item]:
         "Risk bands",
         rates_in_bands(context, lambda risk: round_edges(risk, band_count(context, fewest=5))),
         f"The share who had {words.event}{words.by(context.horizon)} in each band of the risk from "
-        f"{words.called(context.selected.label)}. A band with too few people is joined to its neighbour.",
+        f"{words.called(context.selected.label)}. A band with too few people is joined to its neighbour."
+        + refitted_note(context),
         _draw,
         "Bars of the share who had the event in each band of risk. The table below gives the numbers.",
         people="people",

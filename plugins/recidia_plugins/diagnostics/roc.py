@@ -19,7 +19,6 @@ from recidia.api import (
     quantile_edges,
 )
 from recidia_plugins.diagnostics.shared.bands import well_filled
-from recidia_plugins.diagnostics.shared.performance import rarer_outcome
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,10 +29,10 @@ _POINTS = 30
 def roc(context: DiagnosticContext) -> Iterator[Item]:
     """`estimate` is the recall at each false-positive rate."""
     sample, rows = context.sample(context.tested, context.horizon), []
-    if rarer_outcome(sample) < context.min_group:
+    if sample.rarer < context.min_group:
         return
     for candidate in context.featured:
-        risk = context.risk(candidate)[-1]
+        risk = context.risk(candidate, as_used=True)[-1]
         for cut in (
             np.inf,
             *well_filled(context, quantile_edges(risk, _POINTS), risk, context.horizon)[::-1],

@@ -42,7 +42,7 @@ def subgroups(context: DiagnosticContext) -> Iterator[Item]:
         for group, people in zip(groups, fewest, strict=True):
             if not group.column:
                 sample = context.sample(tested[group.members], horizon)
-                predicted = [mean_risk(context, risk[position], group.members) for risk in risks.values()]
+                predicted = [mean_risk(sample, risk[position, group.members]) for risk in risks.values()]
                 rows.append(
                     [group.name, horizon, int(sample.people()), *100 * np.append(sample.rate(), predicted)]
                 )

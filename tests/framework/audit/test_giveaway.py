@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from recidia.api import at_horizon
 from recidia.audit.giveaway import giveaways
 from recidia.data.simulate import conviction_cohort, treatment_cohort
-from recidia.api import at_horizon
 
 ROWS = 2000
 random = np.random.default_rng(0)

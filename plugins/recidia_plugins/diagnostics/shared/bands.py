@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from recidia.api import FIGURES, Array, DiagnosticContext, by_code, joined_edges
+from recidia.api import FIGURES, Array, DiagnosticContext, Sample, by_code, joined, joined_edges
+from recidia_plugins.diagnostics.shared.instruments import is_refitted
 
 # Thinner bands show noise, not calibration.
 _ROWS_IN_A_BAND = 60
@@ -15,16 +16,28 @@ def band_count(context: DiagnosticContext, fewest: int) -> int:
     return int(np.clip(len(context.tested) // _ROWS_IN_A_BAND, fewest, 10))
 
 
+def refitted_note(context: DiagnosticContext) -> str:
+    names = [context.words.called(c.label) for c in context.featured if is_refitted(context, c)]
+    return (
+        f" The risks of {joined(names)} were refitted in this study, so they do not test its own norms."
+        * bool(names)
+    )
+
+
 def well_filled(context: DiagnosticContext, edges: Array, risk: Array, horizon: float | None) -> Array:
     """The edges that leave `min_group` people with a known outcome in every band of the tested rows' risks."""
     known = context.sample(context.tested, horizon).known
     return joined_edges(edges, risk[known], context.min_group, context.person[context.tested][known])
 
 
-def mean_risk(context: DiagnosticContext, risk: Array, members: Array) -> float:
-    """Of some of the tested rows."""
-    weights = context.data.observed.take(context.tested[members]).weights
-    return float(np.average(risk[members], weights=weights)) if weights.any() else np.nan
+def mean_risk(sample: Sample, risk: Array) -> float:
+    """Among the people whom the sample's observed rate describes, if there are any."""
+    weights, followed = sample.observed.weights, ~sample.observed.set_aside(sample.horizon)
+    return (
+        float(np.average(risk, weights=weights * followed if followed.any() else weights))
+        if len(risk)
+        else np.nan
+    )
 
 
 def rates_in_bands(context: DiagnosticContext, edges_of: Callable[[Array], Array]) -> pd.DataFrame:
@@ -37,6 +50,6 @@ def rates_in_bands(context: DiagnosticContext, edges_of: Callable[[Array], Array
             for band, members in by_code(np.searchsorted(edges, risk, side="right")):
                 sample = context.sample(context.tested[members], horizon)
                 about = [candidate.label, horizon, *limits[band : band + 2], int(sample.people())]
-                rows.append([*about, mean_risk(context, risk, members), *sample.rate()])
+                rows.append([*about, mean_risk(sample, risk[members]), *sample.rate()])
     columns = ["candidate", "horizon", "risk_from", "risk_to", "people", "predicted", *FIGURES]
     return pd.DataFrame(rows, columns=columns).astype({"horizon": float})

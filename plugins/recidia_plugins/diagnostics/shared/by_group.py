@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
+import recidia as rc
 from recidia.api import (
     FIGURES,
     HEADING,
@@ -15,6 +16,8 @@ from recidia.api import (
     DiagnosticContext,
     Exhibit,
     Groups,
+    Measure,
+    Metric,
     Sample,
     Z,
     at_last_horizon,
@@ -22,7 +25,6 @@ from recidia.api import (
     percent,
     side_by_side,
 )
-from recidia_plugins.diagnostics.shared.performance import of_flags, of_risks
 
 # Among a million people every gap is beyond chance, so these are the smallest that matter.
 SMALLEST_GAP = {
@@ -41,102 +43,106 @@ RATES_CAPTION = (
     "those with it, and precision the share of the flagged who had it."
 )
 AUDIT_COLUMNS = ["encoder", "model", "column", "group", "metric", "horizon", *FIGURES]
-_CELLS_AT_ONCE = 100_000
+_ALWAYS = (
+    "false_positive_rate",
+    "recall",
+    "precision",
+    "auc",
+    "brier",
+    "observed_expected",
+    "calibration_slope",
+)
+# `own` counts the people in a figure's denominator, and `described` the fewest that it would tell of.
+BY_GROUP = ["column", "group", "metric", "horizon", *FIGURES, "own", "described"]
 
 
-def by_group(
-    context: DiagnosticContext, rows: Array, horizon: float | None, flagged: Array, risk: Array | None = None
-) -> pd.DataFrame:
-    """A row for each group, figure and `series`: of candidates' risks and flags, or of flags at rising cutoffs.
+class Described:
+    """For each group and metric, the fewest people that a figure would tell of."""
 
-    `own` counts the people in a figure's denominator, `described` the fewest that it would tell of, and `margins`
-    the fewest that the whole 2 × 2 table would.
-    """
-    groups, whole, found = context.groups(rows), context.sample(rows, horizon), []
-    described = _described(groups, whole, flagged, nested=risk is None)
-    for place, (column, name, members, _) in enumerate(groups):
-        own_rows = rows[members] if place else rows
-        sample, everybody = context.sample(own_rows, horizon), context.regardless_of_outcome(own_rows)
-        people, at_once = int(everybody.people()), _CELLS_AT_ONCE // len(members) + 1
-        for start in range(0, len(flagged), at_once):
-            flags = flagged[start : start + at_once, members]
-            figures = {"flagged": (everybody.share(flags), everybody.people())} | of_flags(sample, flags)
-            if risk is not None:
-                rate = np.tile(sample.rate(), (len(flags), 1)), sample.people(sample.known)
-                figures = (
-                    {"observed_rate": rate}
-                    | figures
-                    | of_risks(sample, risk[start : start + at_once, members])
-                )
-            for metric, (values, counts) in figures.items():
-                for series, (three, own) in enumerate(
-                    zip(values, np.broadcast_to(counts, len(flags)), strict=True), start
-                ):
-                    fewest = min(own, described[series].get(metric, described[series]["known"])[place])
-                    margins = described[series]["precision"][place]
-                    found.append(
-                        [series, place, column, name, metric, horizon, *three, people, own, fewest, margins]
-                    )
-    columns = [
-        "series",
-        "place",
-        "column",
-        "group",
-        "metric",
-        "horizon",
-        *FIGURES,
-        "people",
-        "own",
-        "described",
-        "margins",
-    ]
-    return pd.DataFrame(found, columns=columns).astype({"horizon": float})
+    def __init__(self, groups: Groups, sample: Sample) -> None:
+        self._groups, self._sample = groups, sample
+        self.everybody, self.known = groups.denominators(), groups.denominators(sample.known)
+        self._events, self._others = groups.denominators(sample.events), groups.denominators(sample.others)
+        self._outcomes = groups.denominators(sample.events, sample.others)
 
+    def of_flags(self, flagged: Array, *others: Array) -> dict[str, Array]:
+        """The rates of a 2 × 2 table follow from one another, so one small margin withholds more than its own rate.
 
-def _described(groups: Groups, sample: Sample, flagged: Array, nested: bool) -> list[dict[str, Array]]:
-    """The rates of a 2 × 2 table follow from one another, so one small margin withholds more than its own rate."""
-    everybody, known = groups.denominators(), groups.denominators(sample.known)
-    events, others = groups.denominators(sample.events), groups.denominators(sample.others)
-    outcomes, found = groups.denominators(sample.events, sample.others), []
-    for series, flags in enumerate(flagged):
-        between = [flagged[series - 1] & ~flags] if nested and series else []
-        sides = groups.denominators(*(side & sample.known for side in (flags, ~flags, *between)))
+        `others` are further people whom the flags would tell of. The key `table` stands for any other rate.
+        """
+        sides = self._groups.denominators(
+            *(side & self._sample.known for side in (flagged, ~flagged, *others))
+        )
         # The share flagged, less the flagged of one outcome, is the flagged of the other.
-        telling = (sides > 0) & (outcomes == 0) & (events + others > 0)
-        found.append(
-            {
-                "known": known,
-                "flagged": everybody * ~telling,
-                "false_positive_rate": np.minimum(others, sides),
-                "recall": np.minimum(events, sides),
-                "precision": np.minimum(outcomes, sides),
-            }
-        )
-    return found
+        telling = (sides > 0) & (self._outcomes == 0) & (self._events + self._others > 0)
+        return {
+            "flagged": self.everybody * ~telling,
+            "false_positive_rate": np.minimum(self._others, sides),
+            "recall": np.minimum(self._events, sides),
+            "table": np.minimum(self._outcomes, sides),
+        }
 
 
-def of_candidates(context: DiagnosticContext, candidates: Sequence[Candidate]) -> pd.DataFrame:
-    parts = []
-    for position, horizon in enumerate(context.horizons):
-        risk, flagged = (
-            np.array([context.out_of_fold(c)[part][position] for c in candidates]) for part in (0, 1)
-        )
-        parts.append(by_group(context, context.rows, horizon, flagged, risk))
-    frame = pd.concat(parts).sort_values(["series", "place"], kind="stable", ignore_index=True)
-    names = pd.DataFrame([(*c.key, c.label) for c in candidates], columns=["encoder", "model", "candidate"])
-    frame = frame.join(names, on="series")
+def of_candidates(
+    context: DiagnosticContext, candidates: Sequence[Candidate], metrics: Sequence[Metric]
+) -> pd.DataFrame:
+    """Each group's rate, its share flagged, the usual figures of an audit, and then any other of `metrics`."""
+    usual = {name: rc.metric(name) for name in _ALWAYS}
+    every = (usual | {metric.name: metric for metric in metrics}).values()
+    groups, evaluation, found = context.groups(context.rows), context.evaluation, []
+    described = [Described(groups, context.sample(context.rows, horizon)) for horizon in context.horizons]
+    of_flags = {
+        c: [d.of_flags(f) for d, f in zip(described, context.flagged(c), strict=True)] for c in candidates
+    }
+    for place, (column, name, members, _) in enumerate(groups):
+        group = evaluation.group(context.rows[members]) if place else evaluation.everyone
+        everybody = context.regardless_of_outcome(group.rows)
+        people = int(everybody.people())
+        for position, horizon in enumerate(context.horizons):
+            sample, known = group.sample(horizon), described[position].known
+            rate = [*sample.rate(), int(sample.people(sample.known))]
+            measures = [
+                Measure(m, horizon if m.at_horizon else None)
+                for m in every
+                if m.at_horizon or horizon == context.horizon
+            ]
+            for order, candidate in enumerate(candidates):
+                limits, flagged = of_flags[candidate][position], context.flagged(candidate)[position, members]
+                figures = [
+                    ["observed_rate", horizon, *rate, known[place]],
+                    ["flagged", horizon, *everybody.share(flagged)[0], people, limits["flagged"][place]],
+                ]
+                for metric, at in measures:
+                    if metric.takes != "curves" or evaluation.pooled(candidate).predicted.curves is not None:
+                        fewest = (
+                            limits.get(metric.name, limits["table"]) if metric.takes == "label" else known
+                        )
+                        estimate = group.estimate(candidate, Measure(metric, at))
+                        interval = estimate.interval(metric.spec.bounds)
+                        figures.append(
+                            [metric.name, at, estimate.value, *interval, estimate.people, fewest[place]]
+                        )
+                found += [
+                    [order, *candidate.key, candidate.label, people, column, name, *row] for row in figures
+                ]
+    frame = pd.DataFrame(found, columns=["order", "encoder", "model", "candidate", "people", *BY_GROUP])
     # The baseline's risks differ between splits only, which gives no slope.
-    flat = frame["series"].isin([series for series, c in enumerate(candidates) if c.is_baseline])
-    frame.loc[flat & (frame["metric"] == "calibration_slope"), FIGURES] = np.nan
-    return frame
+    frame.loc[
+        (frame["candidate"] == evaluation.baseline.label) & (frame["metric"] == "calibration_slope"), FIGURES
+    ] = np.nan
+    return frame.astype({"horizon": float}).sort_values("order", kind="stable", ignore_index=True)
 
 
 def of_featured(context: DiagnosticContext) -> pd.DataFrame:
-    return of_candidates(context, context.featured)
+    """With those of the study's metrics that it does not have by default."""
+    return of_candidates(
+        context, context.featured, [m for m in context.settings.metrics if not m.spec.default_for]
+    )
 
 
 def withheld(context: DiagnosticContext, frame: pd.DataFrame, by: str = "described") -> pd.DataFrame:
-    return context.published(Exhibit("", "", frame, people=frame[by], rates=tuple(FIGURES)))
+    people = frame[["own", by]].min(axis=1)
+    return context.published(Exhibit("", "", frame, people=people, rates=tuple(FIGURES)))
 
 
 def against_reference(figures: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

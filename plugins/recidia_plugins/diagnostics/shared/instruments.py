@@ -1,18 +1,32 @@
 """An instrument as it is used: its raw scores, and its errors at its own cutoffs."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
 
 from recidia.api import Array, Candidate, Columns, DiagnosticContext, RecidiaError, has
-from recidia_plugins.diagnostics.shared.by_group import by_group
+from recidia_plugins.diagnostics.shared.by_group import BY_GROUP, Described
+
+CELLS = ["true_positives", "false_positives", "false_negatives", "true_negatives", "unknown"]
 
 
 class Instrument(Protocol):
     def instrument(self, X: Columns) -> Array: ...
     def instrument_cutoffs(self) -> dict[str, float]: ...
+
+
+class _Recalibrates(Protocol):
+    def refits_risks(self) -> bool: ...
+
+
+def is_refitted(context: DiagnosticContext, candidate: Candidate) -> bool:
+    """Whether an instrument's risks were fitted in this study, so that they say nothing of its own calibration."""
+    if not candidate.is_instrument or context.evaluation.external:
+        return False
+    return has(model := candidate.model.build(), _Recalibrates) and model.refits_risks()
 
 
 class Scored(NamedTuple):
@@ -23,17 +37,9 @@ class Scored(NamedTuple):
     scores: Array
     cutoffs: dict[str, float]
 
-    @property
-    def flagged(self) -> Array:
-        """(cutoffs, rows)."""
-        return np.asarray(self.scores >= np.array(list(self.cutoffs.values()))[:, None])
-
 
 def scored(context: DiagnosticContext) -> list[Scored]:
-    return list(_scored(context))
-
-
-def _scored(context: DiagnosticContext) -> Iterator[Scored]:
+    found = []
     for candidate in context.instruments:
         predictor = context.fits.predictor(candidate)
         if not has(model := predictor.model, Instrument):
@@ -42,18 +48,45 @@ def _scored(context: DiagnosticContext) -> Iterator[Scored]:
         scores = np.asarray(model.instrument(given), dtype=float)
         present = ~np.isnan(scores)
         rows = context.tested if present.all() else context.tested[present]
-        yield Scored(candidate, rows, scores[present], model.instrument_cutoffs())
+        found.append(Scored(candidate, rows, scores[present], model.instrument_cutoffs()))
+    return found
 
 
 def at_each_cutoff(context: DiagnosticContext) -> pd.DataFrame:
-    """`by_group` for every instrument that has cutoffs."""
-    parts = []
-    for each in (each for each in context.once(scored) if each.cutoffs and len(each.rows)):
-        frame = pd.concat(
-            [by_group(context, each.rows, horizon, each.flagged) for horizon in context.horizons]
-        )
-        cutoff = frame["series"].map(dict(enumerate(each.cutoffs)))
-        parts.append(
-            frame.assign(candidate=each.candidate.label, cutoff=cutoff).sort_values("series", kind="stable")
-        )
-    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+    """A row for each cutoff, horizon, group and rate. Each repeats its 2 × 2 counts, and whom those would tell of."""
+    found = [row for one in context.once(scored) if len(one.rows) for row in _rates(context, one)]
+    frame = pd.DataFrame(found, columns=["candidate", "cutoff", *BY_GROUP, "rows", *CELLS, "in_table"])
+    return frame.astype({"horizon": "float"} | dict.fromkeys(CELLS, "Int64"))
+
+
+def _rates(context: DiagnosticContext, instrument: Scored) -> Iterator[list[object]]:
+    candidate, rows, scores, cutoffs = instrument
+    groups = context.groups(rows)
+    for (label, cutoff), horizon in product(cutoffs.items(), context.horizons):
+        # Two cutoffs together tell of the people between them.
+        between = [(scores >= lower) & (scores < cutoff) for lower in cutoffs.values() if lower < cutoff]
+        limits = Described(groups, context.sample(rows, horizon)).of_flags(scores >= cutoff, *between)
+        for place, (column, name, members, _) in enumerate(groups):
+            sample, everybody = (
+                context.sample(rows[members], horizon),
+                context.regardless_of_outcome(rows[members]),
+            )
+            flagged = scores[members] >= cutoff
+            cells = [
+                (side & outcome).sum()
+                for side in (flagged, ~flagged)
+                for outcome in (sample.events, sample.others)
+            ]
+            counts = [len(members), *cells, (~sample.known).sum(), limits["table"][place]]
+            for metric, people, values, among in (
+                ("flagged", everybody, flagged, everybody.known),
+                ("false_positive_rate", sample, flagged, sample.others),
+                ("recall", sample, flagged, sample.events),
+                ("precision", sample, sample.events, flagged & sample.known),
+            ):
+                figures = [
+                    *people.share(values, among)[0],
+                    int(people.people(among)),
+                    limits.get(metric, limits["table"])[place],
+                ]
+                yield [candidate.label, label, column, name, metric, horizon, *figures, *counts]
