@@ -1,21 +1,38 @@
 """Logistic regression."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
-from scipy.special import expit, ndtri
+from attrs import evolve
+from scipy.special import expit
 
-from recidia.api import Additive, Array, Classifier, Exhibit, Finding, ReportContext, Training
-from recidia_plugins.classifiers.options import positive, refuse_above
+from recidia.api import (
+    Additive,
+    Array,
+    Classifier,
+    Exhibit,
+    Finding,
+    Observed,
+    RecidiaError,
+    ReportContext,
+    Training,
+    number_option,
+)
+from recidia_plugins.classifiers.options import refuse_above
 from recidia_plugins.classifiers.scaling import centre_and_scale
-from recidia_plugins.classifiers.shrinkage import MAX_COLUMNS, likeliest_c
-from recidia_plugins.survival.coefficients import needs_robust_errors, sandwich
+from recidia_plugins.classifiers.shrinkage import likeliest_c
+from recidia_plugins.regression.inference import aliasing, gram, in_effective_people, sandwich, warn_of_degenerate
+from recidia_plugins.regression.model import Regression
+from recidia_plugins.regression.ratios import Ratio
+from recidia_plugins.regression.terms import MAX_COLUMNS, Interactions, Splines
 
 AMPLE_EVENTS_PER_COLUMN = 10
 # So weak that only a separated or repeated column feels it.
 _LARGEST_C = 1e8
 
 
-class Logistic(Classifier):
+class Logistic(Regression, Classifier):
     """Ridge logistic regression on standardised columns, fitted by scikit-learn.
 
     Parameters
@@ -24,74 +41,92 @@ class Logistic(Classifier):
         The variance of the normal prior on each standardised coefficient: smaller shrinks more, and `inf` is
         maximum likelihood. By default it is 1 with ten or more events for each column. With fewer, the
         training rows choose it.
+    interactions
+        Lists of columns whose terms are multiplied, such as `[["race", "score"]]`.
+    splines
+        Numeric columns that get a restricted cubic spline with five knots. A mapping gives each column its own
+        number of knots, or the knots themselves.
+
+    Examples
+    --------
+    >>> from lifelines.datasets import load_rossi
+    >>> import recidia as rc
+    >>> rossi = load_rossi()
+    >>> model = rc.model("logistic", splines=["age"]).fit(rossi[["fin", "age"]], rossi["arrest"])
+    >>> model.joint_tests()["df"].to_dict()
+    {'fin': 1, 'age': 4, 'age (non-linear)': 3}
     """
 
-    drops_reference = True
+    ratio = Ratio("odds_ratios", "Odds ratio", "Above 1, the event is likelier.", column="odds_ratio")
 
-    def __init__(self, C: float | None = None) -> None:
+    def __init__(
+        self, C: float | None = None, interactions: Interactions = None, splines: Splines = None
+    ) -> None:
         self.C = C
+        self.interactions = interactions
+        self.splines = splines
 
     def learn(self, data: Training) -> None:
         from sklearn.linear_model import LogisticRegression
 
-        given = positive("C", self.C, default=0.0, infinite=True)
+        given = None if self.C is None else min(number_option("C", self.C, closed="right"), _LARGEST_C)
         refuse_above(data.matrix.shape[1], MAX_COLUMNS, "logistic", "encoded columns", "a target encoder")
-        weight = np.ones(len(data.event)) if data.weight is None else data.weight
-        centre, scale = centre_and_scale(data.matrix, data.weight)
-        # The last column stays 0 while scikit-learn fits its own intercept, and is then that intercept's 1.
+        observed, terms = in_effective_people(data.observed), self._terms()
+        change = terms.decorrelation(data.matrix)
+        matrix, weight = data.matrix if change is None else data.matrix @ change, observed.weights
+        centre, scale = centre_and_scale(matrix, observed.weight)
+        # The first column stays 0 while scikit-learn fits its own intercept, and is then that intercept's 1.
         standard = np.zeros((len(weight), len(centre) + 1), order="F")
-        np.subtract(data.matrix, centre, out=standard[:, :-1])
-        standard[:, :-1] /= scale
-        self.C_ = min(given, _LARGEST_C) or _default_c(standard, data.event, weight)
+        np.subtract(matrix, centre, out=standard[:, 1:])
+        standard[:, 1:] /= scale
+        self.C_ = given or _default_c(standard, data.event, weight)
         # Scaling the weights sets C in every version of scikit-learn; its own argument is deprecated.
         fitted = LogisticRegression(solver="newton-cholesky", tol=1e-8)
         fitted.fit(standard, data.event, sample_weight=weight * self.C_)
-        slopes, intercept = fitted.coef_[0, :-1], fitted.intercept_[0]
-        standard[:, -1] = 1
-        risk = expit(standard @ np.append(slopes, intercept))
-        self.centre_, self.intercept_ = centre, float(intercept)
-        self.coefficients_ = slopes / scale
-        self.sd_ = np.where(scale < np.inf, _standard_errors(standard, risk, data, self.C_) / scale, np.nan)
+        slopes, self.intercept_ = fitted.coef_[0, 1:], float(fitted.intercept_[0])
+        standard[:, 0] = 1
+        risk = expit(standard @ np.append(self.intercept_, slopes))
+        information = gram(standard, weight * risk * (1 - risk))
+        entangled, nothing = aliasing(information, information[0, 0])[1][1:], np.zeros(len(scale), dtype=bool)
+        warn_of_degenerate(terms.features, nothing, nothing, entangled)
+        covariance = _covariance(standard, risk, observed, information, self.C_)[1:, 1:]
+        self._keep(slopes / scale, covariance / np.outer(scale, scale), entangled, change)
+        self.centre_ = centre if change is None else np.linalg.solve(change.T, centre)
+
+    @property
+    def coefficients_(self) -> Array:
+        """The same as `coef_`."""
+        return self.coef_
 
     def risk(self, matrix: Array) -> Array:
-        offset = self.intercept_ - self.centre_ @ self.coefficients_
-        return np.asarray(expit(matrix @ self.coefficients_ + offset))
+        return np.asarray(expit(matrix @ self.coef_ + (self.intercept_ - self.centre_ @ self.coef_)))
 
-    def exact_form(self) -> Additive:
-        return Additive(
-            lambda matrix: (matrix - self.centre_) * self.coefficients_, self.intercept_, "log-odds"
-        )
+    def exact_form(self) -> Additive | None:
+        """None where a term depends on several features."""
+        if self._terms().products.any():
+            return None
+        return Additive(lambda matrix: (matrix - self.centre_) * self.coef_, self.intercept_, "log-odds")
 
-    def summary(self) -> pd.DataFrame:
-        """By term: the log odds ratio for one unit, its `sd`, its 95% interval, and the odds `ratio`."""
+    def joint_tests(self) -> pd.DataFrame:
+        """Wald tests for each feature, spline and interaction: `chi_squared`, `df` and `p`."""
         self.require_fitted()
-        estimate, margin = self.coefficients_, ndtri(0.975) * self.sd_
-        columns = {"estimate": estimate, "sd": self.sd_, "low": estimate - margin, "high": estimate + margin}
-        with np.errstate(over="ignore"):
-            columns["ratio"] = np.exp(estimate)
-        return pd.DataFrame(columns, index=pd.Index(self.design_.terms_, name="term"))
+        if np.isnan(self.covariance_).any():
+            raise RecidiaError("This model was saved without its covariances. Fit it again for joint tests.")
+        return super().joint_tests()
 
     def report_items(self, context: ReportContext) -> list[Exhibit | Finding]:
-        with np.errstate(over="ignore"):
-            ratios = np.exp(self.summary()[["estimate", "low", "high"]]).rename(
-                columns={"estimate": "odds_ratio"}
-            )
-        # A flag's odds ratio gives away the rate among the few who have it, or lack it.
-        ratios["people"] = [
-            len(column) - pd.Series(column).value_counts().max() for column in self.matrix(context.X).T
-        ]
-        caption = (
-            "The factor by which the odds of the event change with one more unit of a term, the others held equal, "
-            "with 95% intervals. These are associations, not causes. A unit of an ordinal feature is one level; a "
-            "target-encoded feature runs from a rate of 0 to a rate of 1. People counts those who differ from the "
-            "term's commonest value."
-        )
+        ratio = self.ratio
         if self.C_ < 1:
-            caption += " The ratios are shrunk towards 1, which predicts better but understates strong links."
-        rates = ("odds_ratio", "low", "high")
-        return [
-            Exhibit("odds_ratios", "Odds ratios", ratios.reset_index(), caption, people="people", rates=rates)
-        ]
+            shrunk = "The ratios are shrunk towards 1, which predicts better but understates strong links."
+            ratio = evolve(ratio, meaning=f"{ratio.meaning} {shrunk}")
+        return [self.ratio_exhibit(context.X, context.observed, ratio), *self._joint_exhibits()]
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        if "sd_" in state:  # Recidia 0.1 kept no covariances
+            state = dict(state)
+            state["coef_"], variances = state.pop("coefficients_"), np.nan_to_num(state.pop("sd_")) ** 2
+            state["covariance_"] = np.where(np.eye(len(variances)), variances, np.nan)
+        super().set_state(state)
 
 
 def _default_c(standard: Array, event: Array, weight: Array) -> float:
@@ -99,12 +134,11 @@ def _default_c(standard: Array, event: Array, weight: Array) -> float:
     return 1.0 if ample else likeliest_c(standard, event, weight)
 
 
-def _standard_errors(standard: Array, risk: Array, data: Training, C: float) -> Array:
-    """Of the slopes. Whole weights count as repeated rows; other weights, and people who repeat, need a sandwich."""
-    weight = 1.0 if data.weight is None else data.weight
-    penalty = np.append(np.full(standard.shape[1] - 1, 1 / C), 0)
-    covariance = np.linalg.inv((standard.T * (weight * risk * (1 - risk))) @ standard + np.diag(penalty))
-    if needs_robust_errors(data):
-        scores = standard * (weight * (data.event - risk))[:, None]
-        covariance = sandwich(covariance, scores, data.groups, penalty)
-    return np.asarray(np.sqrt(np.diag(covariance)[:-1]))
+def _covariance(standard: Array, risk: Array, observed: Observed, information: Array, C: float) -> Array:
+    """Whole weights count as repeated rows; other weights, and people who repeat, need a sandwich."""
+    penalty = np.append(0, np.full(standard.shape[1] - 1, 1 / C))
+    covariance = np.linalg.inv(information + np.diag(penalty))
+    if not observed.needs_robust_errors:
+        return covariance
+    scores = standard * (observed.weights * (observed.event - risk))[:, None]
+    return sandwich(covariance, scores, observed.person, penalty)

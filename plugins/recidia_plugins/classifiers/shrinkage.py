@@ -3,17 +3,14 @@
 import numpy as np
 
 from recidia.api import Array
+from recidia_plugins.regression.inference import gram
+from recidia_plugins.regression.shrinkage import likeliest_variance
+from recidia_plugins.regression.terms import MAX_COLUMNS
 
-MAX_COLUMNS = 4000
-_CANDIDATES = np.geomspace(1e-3, 1, 31)
+__all__ = ["MAX_COLUMNS", "likeliest_c"]
 
 
 def likeliest_c(standard: Array, event: Array, weight: Array) -> float:
-    """The prior variance of the coefficients: its log's posterior mean, in a normal approximation at no effect."""
+    """The prior variance of the coefficients of standardised columns."""
     rate = np.average(event, weights=weight)
-    information, axes = np.linalg.eigh((standard.T * weight) @ standard * (rate * (1 - rate)))
-    score = (weight * (event - rate)) @ standard @ axes
-    spread = 1 + np.outer(_CANDIDATES, information.clip(0))
-    evidence = (_CANDIDATES[:, None] * score**2 / spread - np.log(spread)).sum(axis=1) / 2
-    posterior = np.exp(evidence - evidence.max()) * np.sqrt(_CANDIDATES)  # a flat prior on the sd
-    return float(np.exp(np.average(np.log(_CANDIDATES), weights=posterior)))
+    return likeliest_variance((weight * (event - rate)) @ standard, gram(standard, weight * rate * (1 - rate)))

@@ -13,6 +13,7 @@ from recidia_plugins.regression.risk_sets import add_up
 
 _REDUNDANT = 1e-9
 _JITTER = 1e-12
+_BLOCK_CELLS = 2**15
 
 
 def wald_table(terms: list[str], estimate: Array, variance: Array) -> pd.DataFrame:
@@ -33,6 +34,17 @@ def chi_squared(values: Array, covariance: Array, floor: float = 1e-12) -> tuple
     known = variances > floor
     statistic = np.square(values @ axes[:, known]) @ (1 / variances[known])
     return (float(statistic) if known.any() else np.nan), int(known.sum())
+
+
+def gram(rows: Array, weight: Array) -> Array:
+    """`rows' · diag(weight) · rows`, in blocks that stay in the processor's cache."""
+    width, root = rows.shape[1], np.sqrt(np.maximum(weight, 0))
+    size = max(_BLOCK_CELLS // max(width, 1), 512)
+    total = np.zeros((width, width))
+    for start in range(0, len(rows), size):
+        scaled = np.einsum("ij,i->ij", rows[start : start + size], root[start : start + size])
+        total += scaled.T @ scaled
+    return total
 
 
 def score_variance(scores: Array, person: Array | None) -> Array:

@@ -7,7 +7,7 @@ from attrs import frozen
 from scipy.linalg.lapack import dposv
 
 from recidia.api import Array, RecidiaError
-from recidia_plugins.regression.inference import aliasing
+from recidia_plugins.regression.inference import aliasing, gram
 from recidia_plugins.regression.risk_sets import Means, RiskSets
 from recidia_plugins.regression.shrinkage import likeliest_variance
 
@@ -15,7 +15,6 @@ _MAX_STEPS = 60
 _CONVERGED = 1e-11
 # A column whose best coefficient is infinite gets a normal prior, with this sd for its whole range.
 _RUNAWAY_PRIOR_SD = 2.5
-_BLOCK_CELLS = 2**15
 
 Derivatives = tuple[float, Array, Array]
 
@@ -125,8 +124,8 @@ def information(rows: Array, expected: Array, means: Means, by_event: Array) -> 
     """
     sets = means.sets
     spread = sets.by_slot(by_event * np.square(means.along))[sets.tied]
-    between = _gram(means.centre, sets.by_slot(by_event)) + _gram(means.drift, spread)
-    return np.asarray(_gram(rows, expected) - between)
+    between = gram(means.centre, sets.by_slot(by_event)) + gram(means.drift, spread)
+    return np.asarray(gram(rows, expected) - between)
 
 
 def _newton(
@@ -155,14 +154,3 @@ def _newton(
             break
         beta = trial
     return beta, step, curvature, log_likelihood, False
-
-
-def _gram(rows: Array, weight: Array) -> Array:
-    """`rows' · diag(weight) · rows`, in blocks that stay in the processor's cache."""
-    width, root = rows.shape[1], np.sqrt(np.maximum(weight, 0))
-    size = max(_BLOCK_CELLS // max(width, 1), 512)
-    total = np.zeros((width, width))
-    for start in range(0, len(rows), size):
-        scaled = np.einsum("ij,i->ij", rows[start : start + size], root[start : start + size])
-        total += scaled.T @ scaled
-    return total

@@ -99,6 +99,8 @@ def people_behind(terms: Terms, design: Design, matrix: Array, person: Array | N
         if is_level[column]:  # a blank holds the column's mean, so it is on neither side
             return [values == 1, at_reference[sources[column]]]
         codes, distinct = pd.factorize(values)
+        if len(distinct) == 3 and (distinct.min(), distinct.max()) == (0, 1):  # a flag with blanks
+            return [values == 1, values == 0]
         usual = codes == np.bincount(codes).argmax()
         return [~usual, usual] if len(distinct) == 2 else [~usual]
 

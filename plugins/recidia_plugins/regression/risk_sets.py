@@ -100,7 +100,7 @@ class RiskSets:
         return Sweep(self, hazard, at_risk, of_events, self.tie_weight / totals, float(log_likelihood))
 
     def baseline_hazard(self, score: Array) -> Array:
-        """Efron's cumulative hazard at `times`, for a score of 0."""
+        """Efron's cumulative hazard at `times`, for a score of 0. An empty slot has 0."""
         return self._accumulate(self.by_slot(self.sweep(score).steps))
 
     def add_weight_residuals(

@@ -8,15 +8,12 @@ import pandas as pd
 from attrs import frozen
 from scipy.special import erfcx, expit, ndtr
 
-from recidia.api import Additive, Array, Exhibit, RecidiaError, ReportContext, SurvivalModel, Training
-from recidia_plugins.survival.coefficients import (
-    needs_robust_errors,
-    ratio_exhibit,
-    sandwich,
-    wald_table,
-    warn_of_degenerate,
-)
-from recidia_plugins.survival.options import one_of
+from recidia.api import Additive, Array, Exhibit, Finding, RecidiaError, ReportContext, Training, choice_option
+from recidia_plugins.regression.inference import in_effective_people, sandwich, wald_table, warn_of_degenerate
+from recidia_plugins.regression.partial_likelihood import fit_cox
+from recidia_plugins.regression.ratios import Ratio
+from recidia_plugins.regression.risk_sets import RiskSets
+from recidia_plugins.survival.by_cause import RegressionByCause
 
 
 @frozen
@@ -55,7 +52,7 @@ _NOISES = {
 }
 
 
-class AcceleratedFailureTime(SurvivalModel):
+class AcceleratedFailureTime(RegressionByCause):
     """A parametric regression of the log of the time, fitted by lifelines.
 
     A positive coefficient means later, so the score is minus the log-time against the average person. A time
@@ -65,19 +62,26 @@ class AcceleratedFailureTime(SurvivalModel):
     ----------
     distribution
         `"weibull"`, `"lognormal"` or `"loglogistic"`. Hyphens and underscores are ignored.
+
+    Examples
+    --------
+    >>> from lifelines.datasets import load_rossi
+    >>> import recidia as rc
+    >>> rossi = load_rossi().rename(columns={"week": "time", "arrest": "event"})
+    >>> model = rc.model("aft").fit(rossi[["fin", "prio"]], rossi[["time", "event"]])
+    >>> model.summary().index.tolist()
+    ['fin', 'prio', 'intercept', 'shape']
     """
 
-    drops_reference = True
+    ratio = Ratio("time_ratios", "Time ratio", "Above 1, the event comes later.")
     extrapolates = True
 
     def __init__(self, distribution: str = "weibull") -> None:
         self.distribution = distribution
 
     def learn(self, data: Training) -> None:
-        from recidia_plugins.survival.partial_likelihood import RiskSets, fit_cox
-
         spelled = str(self.distribution).lower().replace("-", "").replace("_", "")
-        self.distribution_ = one_of("distribution", spelled, _NOISES)
+        self.distribution_ = choice_option("distribution", spelled, _NOISES)
         noise = _NOISES[self.distribution_]
         time = np.maximum(data.time, data.time.min(initial=np.inf, where=data.time > 0) / 2)
         if time[data.event > 0].min() == time.max():
@@ -85,15 +89,15 @@ class AcceleratedFailureTime(SurvivalModel):
                 "Every event falls at the last time, so no curve can be fitted. Use a classifier."
             )
         # The columns that break a Cox fit break this one too, and the Cox solver finds them in milliseconds.
-        screen = fit_cox(RiskSets(time, data.event, data.weight), data.matrix)
-        warn_of_degenerate(self.design_.terms_, screen.dropped, screen.ridged)
+        observed = in_effective_people(data.observed)
+        screen, weight = fit_cox(RiskSets(observed), data.matrix), observed.weights
+        warn_of_degenerate(self.design_.sources_, screen.dropped, screen.ridged, screen.entangled)
         kept = np.flatnonzero(~screen.dropped)
         scale, unit = data.matrix.std(axis=0, ddof=1)[kept], float(np.median(time))
         rows, penalty = (data.matrix[:, kept] - screen.centre[kept]) / scale, screen.penalty[kept] / scale**2
-        weight = np.ones(len(time)) if data.weight is None else data.weight
         estimate, covariance = _fit(noise, rows, time / unit, data.event, weight, penalty)
         self.sigma_ = float(np.exp(noise.sign * estimate[-1]))
-        if needs_robust_errors(data):
+        if observed.needs_robust_errors:
             z = (np.log(time / unit) - rows @ estimate[:-2] - estimate[-2]) / self.sigma_
             slope = noise.slope(z, data.event)
             location, spread = slope[:, None] / self.sigma_, noise.sign * (slope * z - data.event)
@@ -106,7 +110,7 @@ class AcceleratedFailureTime(SurvivalModel):
         change[-2, :-2], change[-2, -2], change[-1, -1] = -screen.centre[kept] / scale, 1, 1
         self.estimate_, self.covariance_ = change @ estimate, change @ covariance @ change.T
         self.estimate_[-2] += np.log(unit)
-        self.coef_, self.centre_ = self.estimate_[:-2], screen.centre
+        self.coef_, self.centre_, self.entangled_ = self.estimate_[:-2], screen.centre, screen.entangled
         self.location_ = float(estimate[-2] + np.log(unit))
 
     def risk_score(self, matrix: Array) -> Array:
@@ -117,32 +121,24 @@ class AcceleratedFailureTime(SurvivalModel):
             z = (np.log(horizons) - self.location_ + self.risk_score(matrix)[:, None]) / self.sigma_
         return _NOISES[self.distribution_].cdf(z)
 
-    def summary(self) -> pd.DataFrame:
-        """Coefficients on the log-time with their time `ratio`; then `intercept`, and `shape` or `sigma`."""
-        self.require_fitted()
-        terms = [*self.design_.terms_, "intercept", _NOISES[self.distribution_].parameter]
-        table = wald_table(terms, self.estimate_, self.covariance_)
-        last = table.iloc[-1]
-        table.iloc[-1] = [
-            last.ratio,
-            last.ratio * last.sd,
-            np.exp(last.low),
-            np.exp(last.high),
-            np.nan,
-            np.nan,
-        ]
-        return table
+    def summary(self, cause: int = 1) -> pd.DataFrame:
+        """Coefficients on the log-time with their time `ratio`; then `intercept`, and `shape` or `sigma`.
+
+        With competing events these are specific to `cause`, where 1 is the event.
+        """
+        terms, model = super().summary(cause), self.of_cause(cause)
+        names = ["intercept", _NOISES[model.distribution_].parameter]
+        table = wald_table(names, model.estimate_[-2:], model.covariance_.diagonal()[-2:])
+        _, sd, low, high, spread, _ = table.iloc[-1]
+        table.iloc[-1] = [spread, spread * sd, np.exp(low), np.exp(high), np.nan, np.nan]
+        return pd.concat([terms, table])
 
     def exact_form(self) -> Additive:
         self.require_fitted()
         return Additive(lambda matrix: (self.centre_ - matrix) * self.coef_, 0.0, "log-acceleration")
 
-    def report_items(self, context: ReportContext) -> list[Exhibit]:
-        return [
-            ratio_exhibit(
-                "time_ratios", "Time ratio", "Above 1, the event comes later.", self.summary().iloc[:-2]
-            )
-        ]
+    def report_items(self, context: ReportContext) -> list[Exhibit | Finding]:
+        return [*self._ratio_exhibits(context)]
 
 
 def _fit(

@@ -1,8 +1,9 @@
-"""The curves of any model in which a score multiplies one baseline hazard."""
+"""The curves of any model in which a score multiplies a baseline hazard."""
 
 import numpy as np
 
 from recidia.api import Array, StepCurve, SurvivalModel
+from recidia_plugins.regression.risk_sets import RiskSets
 
 
 class ProportionalHazards(SurvivalModel):
@@ -13,6 +14,14 @@ class ProportionalHazards(SurvivalModel):
     hazard_: Array
 
     def risk(self, matrix: Array, horizons: Array) -> Array:
-        baseline = StepCurve(self.times_, np.concatenate([[0.0], self.hazard_])).at(horizons)
         relative = np.exp(np.minimum(self.risk_score(matrix), 300.0))
-        return np.asarray(-np.expm1(relative[:, None] * -baseline))
+        return np.asarray(-np.expm1(relative[:, None] * -self._baseline_at(matrix, horizons)))
+
+    def _learn_baseline(self, sets: RiskSets, score: Array) -> None:
+        self.times_, self.hazard_ = sets.times[1:], sets.baseline_hazard(score)[1:]
+
+    def _baseline(self) -> StepCurve:
+        return StepCurve(self.times_, np.concatenate([[0.0], self.hazard_]))
+
+    def _baseline_at(self, matrix: Array, horizons: Array) -> Array:
+        return self._baseline().at(horizons)
