@@ -13,7 +13,6 @@ from recidia.api import (
     Classifier,
     Exhibit,
     Finding,
-    Observed,
     RecidiaError,
     ReportContext,
     Training,
@@ -22,10 +21,10 @@ from recidia.api import (
 from recidia_plugins.classifiers.options import refuse_above
 from recidia_plugins.classifiers.scaling import centre_and_scale
 from recidia_plugins.classifiers.shrinkage import likeliest_c
-from recidia_plugins.regression.inference import aliasing, gram, in_effective_people, sandwich, warn_of_degenerate
+from recidia_plugins.regression.inference import aliasing, gram, sandwich, warn_of_degenerate
 from recidia_plugins.regression.model import Regression
 from recidia_plugins.regression.ratios import Ratio
-from recidia_plugins.regression.terms import MAX_COLUMNS, Interactions, Splines
+from recidia_plugins.regression.terms import MAX_COLUMNS, Interactions, Splines, changed
 
 AMPLE_EVENTS_PER_COLUMN = 10
 # So weak that only a separated or repeated column feels it.
@@ -71,7 +70,7 @@ class Logistic(Regression, Classifier):
 
         given = None if self.C is None else min(number_option("C", self.C, closed="right"), _LARGEST_C)
         refuse_above(data.matrix.shape[1], MAX_COLUMNS, "logistic", "encoded columns", "a target encoder")
-        observed, terms = in_effective_people(data.observed), self._terms()
+        observed, terms = data.observed, self._terms()
         change = terms.decorrelation(data.matrix)
         matrix, weight = data.matrix if change is None else data.matrix @ change, observed.weights
         centre, scale = centre_and_scale(matrix, observed.weight)
@@ -89,9 +88,15 @@ class Logistic(Regression, Classifier):
         information = gram(standard, weight * risk * (1 - risk))
         entangled, nothing = aliasing(information, information[0, 0])[1][1:], np.zeros(len(scale), dtype=bool)
         warn_of_degenerate(terms.features, nothing, nothing, entangled)
-        covariance = _covariance(standard, risk, observed, information, self.C_)[1:, 1:]
-        self._keep(slopes / scale, covariance / np.outer(scale, scale), entangled, change)
-        self.centre_ = centre if change is None else np.linalg.solve(change.T, centre)
+        penalty = np.append(0, np.full(len(scale), 1 / self.C_))
+        covariances = [np.linalg.inv(information + np.diag(penalty))]
+        if observed.needs_robust_errors:
+            scores = standard * (weight * (data.event - risk))[:, None]
+            covariances.append(sandwich(covariances[0], scores, observed.person, penalty))
+        covariances = [changed(one[1:, 1:] / np.outer(scale, scale), change) for one in covariances]
+        self._keep(slopes / scale, centre, entangled, change)
+        # An imputed outcome varies less than a real one would, which can make the sandwich too narrow.
+        self.covariance_ = _widened(covariances[-1], covariances[0]) if observed.imputed else covariances[-1]
 
     @property
     def coefficients_(self) -> Array:
@@ -134,11 +139,10 @@ def _default_c(standard: Array, event: Array, weight: Array) -> float:
     return 1.0 if ample else likeliest_c(standard, event, weight)
 
 
-def _covariance(standard: Array, risk: Array, observed: Observed, information: Array, C: float) -> Array:
-    """Whole weights count as repeated rows; other weights, and people who repeat, need a sandwich."""
-    penalty = np.append(0, np.full(standard.shape[1] - 1, 1 / C))
-    covariance = np.linalg.inv(information + np.diag(penalty))
-    if not observed.needs_robust_errors:
-        return covariance
-    scores = standard * (observed.weights * (observed.event - risk))[:, None]
-    return sandwich(covariance, scores, observed.person, penalty)
+def _widened(covariance: Array, least: Array) -> Array:
+    """With the same correlations, and no variance below that in `least`."""
+    variance = covariance.diagonal()
+    factor = np.sqrt(
+        np.divide(least.diagonal(), variance, np.ones(len(variance)), where=variance > 0).clip(1)
+    )
+    return covariance * np.outer(factor, factor)

@@ -13,4 +13,6 @@ __all__ = ["MAX_COLUMNS", "likeliest_c"]
 def likeliest_c(standard: Array, event: Array, weight: Array) -> float:
     """The prior variance of the coefficients of standardised columns."""
     rate = np.average(event, weights=weight)
-    return likeliest_variance((weight * (event - rate)) @ standard, gram(standard, weight * rate * (1 - rate)))
+    return likeliest_variance(
+        (weight * (event - rate)) @ standard, gram(standard, weight * rate * (1 - rate))
+    )

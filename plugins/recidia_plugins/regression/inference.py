@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.linalg.lapack import dpotrf
 from scipy.special import ndtr, ndtri
 
-from recidia.api import Array, Observed, RecidiaWarning, listed
+from recidia.api import Array, RecidiaWarning, listed
 from recidia_plugins.regression.risk_sets import add_up
 
 _REDUNDANT = 1e-9
@@ -59,14 +59,6 @@ def sandwich(covariance: Array, scores: Array, person: Array | None, penalty: Ar
     """The robust covariance, given the model's own, each row's share of the gradient, and the prior precisions."""
     # Without the prior's share, a ridged coefficient would look more certain than the data make it.
     return np.asarray(covariance @ (score_variance(scores, person) + np.diag(penalty)) @ covariance)
-
-
-def in_effective_people(observed: Observed) -> Observed:
-    """With sampling weights scaled to add up to Kish's effective size, so that a prior weighs what it should."""
-    if not observed.sampled or observed.weight is None:
-        return observed
-    weight = observed.weight
-    return observed.weighted(np.full(len(weight), weight.sum() / (weight @ weight)))
 
 
 def aliasing(information: Array, total: float) -> tuple[Array, Array]:

@@ -25,6 +25,7 @@ class Regression(Model):
     interactions: Interactions = None
     splines: Splines = None
     coef_: Array
+    centre_: Array
     covariance_: Array
     entangled_: Array | bool = False
     expansion_: dict[str, object] | None = None
@@ -39,7 +40,9 @@ class Regression(Model):
             return super().fit_matrix(frame)
         for name in asked:
             if name not in frame:
-                raise RecidiaError(f"The model's options name {name!r}, which is no column. {suggest(name, frame)}")
+                raise RecidiaError(
+                    f"The model's options name {name!r}, which is no column. {suggest(name, frame)}"
+                )
         sources, unused = origins(frame)[0], set(asked) - set(self._shaped_columns())
         # What an encoder made of a named column gives way to the column itself.
         columns = (source if source in asked else name for name, source in zip(frame, sources, strict=True))
@@ -81,7 +84,9 @@ class Regression(Model):
             sd = np.sqrt(variances[columns])
             correlation = self.covariance_[np.ix_(columns, columns)] / np.outer(sd, sd)
             results.append(chi_squared(self.coef_[columns] / sd, correlation))
-        table = pd.DataFrame(results, pd.Index(list(tested), name="feature"), ["chi_squared", "df"], dtype=float)
+        table = pd.DataFrame(
+            results, pd.Index(list(tested), name="feature"), ["chi_squared", "df"], dtype=float
+        )
         return table.astype({"df": int}).assign(p=chdtrc(table["df"], table["chi_squared"]))
 
     def ratio_exhibit(self, X: Columns, observed: Observed, ratio: Ratio | None = None) -> Exhibit:
@@ -89,7 +94,9 @@ class Regression(Model):
         terms = self._terms()
         summary = wald_table(terms.names, self.coef_, self._variances())
         people = people_behind(terms, self.design_, self._design_matrix(X), observed.person)
-        return ratio_exhibit(ratio or self.ratio, summary, terms, reference_levels(terms, self.design_), people)
+        return ratio_exhibit(
+            ratio or self.ratio, summary, terms, reference_levels(terms, self.design_), people
+        )
 
     def _joint_exhibits(self) -> list[Exhibit]:
         """The joint tests, where the single terms are hard to read without them."""
@@ -101,12 +108,12 @@ class Regression(Model):
         )
         return [Exhibit("joint_tests", "Joint tests", self.joint_tests().reset_index(), caption)]
 
-    def _keep(self, coefficients: Array, covariance: Array, entangled: Array, change: Array | None) -> None:
+    def _keep(self, coefficients: Array, centre: Array, entangled: Array, change: Array | None) -> None:
         """Store a fit that was made on `matrix @ change`."""
         if change is not None:
-            coefficients, covariance = change @ coefficients, change @ covariance @ change.T
+            coefficients, centre = change @ coefficients, np.linalg.solve(change.T, centre)
             entangled = (change != 0) @ entangled
-        self.coef_, self.covariance_, self.entangled_ = coefficients, covariance, entangled
+        self.coef_, self.centre_, self.entangled_ = coefficients, centre, entangled
 
     def _terms(self) -> Terms:
         self.require_fitted()

@@ -78,11 +78,11 @@ class RiskSets:
         leaving[self.tied] += tied
         if self.first is not None:
             leaving -= add_up(self.first, slots, hazard, rows)
-        return self._accumulate(leaving, backwards=True), tied
+        return self.accumulate(leaving, backwards=True), tied
 
     def exposure(self, steps: Array, spared: Array) -> Array:
         """For each row, the sum of `steps` over the slots at which it is at risk. A tied event is `spared` some."""
-        total = self._accumulate(steps.copy())
+        total = self.accumulate(steps.copy())
         exposure = np.concatenate([total, total[self.tied] - spared]).take(self._cell, axis=0)
         if self.first is not None:
             exposure -= total.take(self.first, axis=0)
@@ -101,14 +101,14 @@ class RiskSets:
 
     def baseline_hazard(self, score: Array) -> Array:
         """Efron's cumulative hazard at `times`, for a score of 0. An empty slot has 0."""
-        return self._accumulate(self.by_slot(self.sweep(score).steps))
+        return self.accumulate(self.by_slot(self.sweep(score).steps))
 
     def add_weight_residuals(
         self, residuals: Array, hazard: Array, rows: Array, steps: Array, mean_steps: Array
     ) -> None:
         """Add what each row does to the gradient by changing other rows' weights. Here those are fixed."""
 
-    def _accumulate(self, values: Array, backwards: bool = False) -> Array:
+    def accumulate(self, values: Array, backwards: bool = False) -> Array:
         """Running sums within each stratum, in place."""
         for start, stop in pairwise(self.bounds.tolist()):
             run = values[start:stop][:: -1 if backwards else 1]

@@ -23,7 +23,11 @@ def column_names(option: str, value: object) -> list[str]:
     """An option that lists columns."""
     if value is None:
         return []
-    if isinstance(value, str) or not isinstance(value, Collection) or not all(isinstance(v, str) for v in value):
+    if (
+        isinstance(value, str)
+        or not isinstance(value, Collection)
+        or not all(isinstance(v, str) for v in value)
+    ):
         raise RecidiaError(f'`{option}` must be a list of columns, such as ["age"], not {value!r}.')
     return list(dict.fromkeys(value))
 
@@ -71,11 +75,18 @@ class Terms:
     def plain(cls, design: Design) -> Self:
         """The design's columns as they are."""
         width = len(design.terms_)
-        return cls(design.terms_, [[name] for name in design.sources_], [[j] for j in range(width)], {}, width)
+        return cls(
+            design.terms_, [[name] for name in design.sources_], [[j] for j in range(width)], {}, width
+        )
 
     @classmethod
     def of(
-        cls, design: Design, frame: pd.DataFrame, splines: Splines, interactions: Interactions, strata: list[str]
+        cls,
+        design: Design,
+        frame: pd.DataFrame,
+        splines: Splines,
+        interactions: Interactions,
+        strata: list[str],
     ) -> Self:
         """For a design that was fitted on `frame`. A stratum's own terms are left out."""
         names, sources, width = list(design.terms_), list(design.sources_), len(design.terms_)
@@ -151,14 +162,23 @@ class Terms:
         return change
 
 
+def changed(covariance: Array, change: Array | None) -> Array:
+    """The terms' covariance, from that of a fit on `matrix @ change`."""
+    return covariance if change is None else change @ covariance @ change.T
+
+
 def _knots(name: str, values: Array, setting: int | Sequence[float]) -> list[float]:
     if isinstance(setting, list | tuple):
         if not all(isinstance(knot, int | float) and np.isfinite(knot) for knot in setting) or (
             len(set(setting)) < 3
         ):
-            raise RecidiaError(f"The knots of {name!r} must be three or more different numbers, not {setting!r}.")
+            raise RecidiaError(
+                f"The knots of {name!r} must be three or more different numbers, not {setting!r}."
+            )
         return sorted(map(float, set(setting)))
     knots = default_knots(values[~np.isnan(values)], whole_option(f"splines.{name}", setting, 3, 10))
     if len(knots) < 3:
-        raise RecidiaError(f"{name!r} has under five different values, too few for a spline. Take it out of `splines`.")
+        raise RecidiaError(
+            f"{name!r} has under five different values, too few for a spline. Take it out of `splines`."
+        )
     return [float(knot) for knot in knots]

@@ -8,8 +8,17 @@ import pandas as pd
 from attrs import frozen
 from scipy.special import erfcx, expit, ndtr
 
-from recidia.api import Additive, Array, Exhibit, Finding, RecidiaError, ReportContext, Training, choice_option
-from recidia_plugins.regression.inference import in_effective_people, sandwich, wald_table, warn_of_degenerate
+from recidia.api import (
+    Additive,
+    Array,
+    Exhibit,
+    Finding,
+    RecidiaError,
+    ReportContext,
+    Training,
+    choice_option,
+)
+from recidia_plugins.regression.inference import sandwich, wald_table, warn_of_degenerate
 from recidia_plugins.regression.partial_likelihood import fit_cox
 from recidia_plugins.regression.ratios import Ratio
 from recidia_plugins.regression.risk_sets import RiskSets
@@ -89,15 +98,14 @@ class AcceleratedFailureTime(RegressionByCause):
                 "Every event falls at the last time, so no curve can be fitted. Use a classifier."
             )
         # The columns that break a Cox fit break this one too, and the Cox solver finds them in milliseconds.
-        observed = in_effective_people(data.observed)
-        screen, weight = fit_cox(RiskSets(observed), data.matrix), observed.weights
+        screen, weight = fit_cox(RiskSets(data.observed), data.matrix), data.observed.weights
         warn_of_degenerate(self.design_.sources_, screen.dropped, screen.ridged, screen.entangled)
         kept = np.flatnonzero(~screen.dropped)
         scale, unit = data.matrix.std(axis=0, ddof=1)[kept], float(np.median(time))
         rows, penalty = (data.matrix[:, kept] - screen.centre[kept]) / scale, screen.penalty[kept] / scale**2
         estimate, covariance = _fit(noise, rows, time / unit, data.event, weight, penalty)
         self.sigma_ = float(np.exp(noise.sign * estimate[-1]))
-        if observed.needs_robust_errors:
+        if data.observed.needs_robust_errors:
             z = (np.log(time / unit) - rows @ estimate[:-2] - estimate[-2]) / self.sigma_
             slope = noise.slope(z, data.event)
             location, spread = slope[:, None] / self.sigma_, noise.sign * (slope * z - data.event)
@@ -133,8 +141,10 @@ class AcceleratedFailureTime(RegressionByCause):
         table.iloc[-1] = [spread, spread * sd, np.exp(low), np.exp(high), np.nan, np.nan]
         return pd.concat([terms, table])
 
-    def exact_form(self) -> Additive:
+    def exact_form(self) -> Additive | None:
         self.require_fitted()
+        if self.rivals_:
+            return None
         return Additive(lambda matrix: (self.centre_ - matrix) * self.coef_, 0.0, "log-acceleration")
 
     def report_items(self, context: ReportContext) -> list[Exhibit | Finding]:

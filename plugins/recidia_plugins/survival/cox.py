@@ -24,12 +24,12 @@ from recidia.api import (
     listed,
     number_option,
 )
-from recidia_plugins.regression.inference import in_effective_people, warn_of_degenerate
+from recidia_plugins.regression.inference import warn_of_degenerate
 from recidia_plugins.regression.partial_likelihood import fit_cox
 from recidia_plugins.regression.ratios import Ratio
 from recidia_plugins.regression.residuals import robust_covariance, trend_tests
 from recidia_plugins.regression.risk_sets import RiskSets
-from recidia_plugins.regression.terms import Interactions, Splines, column_names
+from recidia_plugins.regression.terms import Interactions, Splines, changed, column_names
 from recidia_plugins.survival.by_cause import RegressionByCause
 from recidia_plugins.survival.proportional import ProportionalHazards
 from recidia_plugins.survival.strata import Baselines, Strata
@@ -95,21 +95,27 @@ class Cox(RegressionByCause, ProportionalHazards):
         self.strata_ = asdict(Strata.of(frame[columns])) if columns else None
         return self._with_stratum(matrix, frame)
 
+    def learn_rivals(self, frame: pd.DataFrame, observed: Observed) -> Observed:
+        """Also refuses a stratum with no events. One that lacks only a competing cause has no hazard of it."""
+        columns = self._strata_columns()
+        if columns and self.cause_ == 1 and set(columns) <= set(frame):
+            Strata.of(frame[columns]).require_events(frame, observed.event)
+        return super().learn_rivals(frame, observed)
+
     def matrix(self, X: Columns) -> Array:
         return self._with_stratum(super().matrix(X), self.known_columns(X))
 
     def learn(self, data: Training) -> None:
         ridge = self.ridge if self.ridge == "auto" else number_option("ridge", self.ridge)
-        (matrix, stratum), observed = self._split(data.matrix), in_effective_people(data.observed)
+        (matrix, stratum), observed = self._split(data.matrix), data.observed
         sets, terms = self._risk_sets(observed, stratum), self._terms()
         change = terms.decorrelation(matrix) if ridge else None
         fitted = matrix if change is None else matrix @ change
         fit = fit_cox(sets, fitted, ridge)
         warn_of_degenerate(terms.features, fit.dropped, fit.ridged, fit.entangled)
         robust = observed.needs_robust_errors or len(observed.causes) > 1
-        covariance = robust_covariance(sets, fitted, fit) if robust else fit.covariance
-        self._keep(fit.coefficients, covariance, fit.entangled, change)
-        self.centre_ = fit.centre if change is None else np.linalg.solve(change.T, fit.centre)
+        self.covariance_ = changed(robust_covariance(sets, fitted, fit) if robust else fit.covariance, change)
+        self._keep(fit.coefficients, fit.centre, fit.entangled, change)
         self.ridge_, self.log_likelihood_, self.baselines_ = float(fit.ridge), fit.log_likelihood, None
         if stratum is not None:
             pooled = self._risk_sets(observed, None)
@@ -141,8 +147,8 @@ class Cox(RegressionByCause, ProportionalHazards):
         return trend_tests(sets, matrix, self.coef_, self._terms().features)
 
     def exact_form(self) -> Additive | None:
-        """None where a term, or the stratum, depends on several features."""
-        if self._terms().products.any() or len(self._strata_columns()) > 1:
+        """None where a term or the stratum depends on several features, or the score on several causes."""
+        if self._terms().products.any() or len(self._strata_columns()) > 1 or self.rivals_:
             return None
 
         def parts(matrix: Array) -> Array:
@@ -188,7 +194,9 @@ class Cox(RegressionByCause, ProportionalHazards):
         return column_names("strata", self.strata)
 
     def _with_stratum(self, matrix: Array, frame: pd.DataFrame) -> Array:
-        return matrix if self.strata_ is None else np.column_stack([matrix, Strata(**self.strata_).codes(frame)])
+        return (
+            matrix if self.strata_ is None else np.column_stack([matrix, Strata(**self.strata_).codes(frame)])
+        )
 
     def _split(self, matrix: Array) -> tuple[Array, Array | None]:
         return (matrix, None) if self.strata_ is None else (matrix[:, :-1], matrix[:, -1].astype(np.intp))

@@ -1,12 +1,10 @@
 """DeepSurv: a neural network in place of Cox's linear score."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.utils import check_random_state
 
-from recidia.api import Array, Training
-from recidia_plugins.survival.options import number, one_of, whole
+from recidia.api import Array, Training, choice_option, number_option, whole_option
+from recidia_plugins.regression.risk_sets import RiskSets
 from recidia_plugins.survival.proportional import ProportionalHazards
 
 PRESETS: dict[str, dict[str, float]] = {
@@ -54,6 +52,12 @@ class DeepSurv(ProportionalHazards):
         `patience=0` nobody is held out, and it runs for `max_epochs`.
     device
         Where to train: `"cpu"`, `"auto"`, or any torch device, such as `"cuda"`.
+
+    Examples
+    --------
+    >>> import recidia as rc
+    >>> rc.model("deepsurv", preset="paper", dropout=0.3).get_params()["dropout"]
+    0.3
     """
 
     def __init__(
@@ -69,7 +73,7 @@ class DeepSurv(ProportionalHazards):
         patience: int | None = None,
         max_epochs: int = 300,
         device: str = "cpu",
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.preset = preset
         self.hidden_layers = hidden_layers
@@ -86,23 +90,22 @@ class DeepSurv(ProportionalHazards):
 
     def learn(self, data: Training) -> None:
         from recidia_plugins.survival.network import Plan, train
-        from recidia_plugins.survival.risk_sets import RiskSets
 
-        preset = PRESETS[one_of("preset", self.preset, PRESETS)]
+        preset, given = PRESETS[choice_option("preset", self.preset, PRESETS)], self.get_params()
 
-        def option(name: str) -> tuple[str, Any]:
-            return name, preset[name] if getattr(self, name) is None else getattr(self, name)
+        def option(name: str) -> tuple[str, object]:
+            return name, preset[name] if given[name] is None else given[name]
 
         plan = Plan(
-            hidden_layers=whole(*option("hidden_layers"), least=0),
-            hidden_units=whole(*option("hidden_units")),
-            dropout=number(*option("dropout"), below=1),
-            learning_rate=number(*option("learning_rate"), zero=False),
-            batch_size=whole(*option("batch_size"), least=2),
-            weight_decay=number(*option("weight_decay")),
-            networks=whole(*option("networks")),
-            max_epochs=whole("max_epochs", self.max_epochs),
-            patience=whole(*option("patience"), least=0),
+            hidden_layers=whole_option(*option("hidden_layers"), least=0),
+            hidden_units=whole_option(*option("hidden_units")),
+            dropout=number_option(*option("dropout"), most=1),
+            learning_rate=number_option(*option("learning_rate"), closed="neither"),
+            batch_size=whole_option(*option("batch_size"), least=2),
+            weight_decay=number_option(*option("weight_decay")),
+            networks=whole_option(*option("networks")),
+            max_epochs=whole_option("max_epochs", self.max_epochs),
+            patience=whole_option(*option("patience"), least=0),
         )
         self.centre_ = data.matrix.mean(axis=0)
         # An infinite scale silences a constant column, whose weights would stay as they were drawn.
@@ -112,8 +115,7 @@ class DeepSurv(ProportionalHazards):
         self.offset_ = 0.0
         score = self.risk_score(data.matrix)
         self.offset_ = float(score.mean())
-        sets = RiskSets(data.time, data.event, data.weight)
-        self.times_, self.hazard_ = sets.times, sets.baseline_hazard(score - self.offset_)
+        self._learn_baseline(RiskSets(data.observed), score - self.offset_)
 
     def risk_score(self, matrix: Array) -> Array:
         score = np.empty(len(matrix))

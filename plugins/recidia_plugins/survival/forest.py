@@ -11,9 +11,8 @@ from joblib import effective_n_jobs
 from sklearn.utils import check_random_state
 
 import recidia
-from recidia.api import Array, Observed, SurvivalModel, Training, Trees
+from recidia.api import Array, SurvivalModel, Training, Trees, choice_option, whole_option
 from recidia_plugins.survival import tree
-from recidia_plugins.survival.options import one_of, whole
 
 _MAX_EDGES = 255
 _ROWS_AT_ONCE = 2**15
@@ -44,6 +43,15 @@ class SurvivalForest(SurvivalModel):
         concordance of those scores as `oob_score_`.
     n_jobs
         Threads, or −1 for all cores. The results do not depend on it.
+
+    Examples
+    --------
+    >>> from lifelines.datasets import load_rossi
+    >>> import recidia as rc
+    >>> rossi = load_rossi().rename(columns={"week": "time", "arrest": "event"})
+    >>> forest = rc.model("survival_forest", n_estimators=20).fit(rossi[["age", "prio"]], rossi[["time", "event"]])
+    >>> forest.predict_risk(rossi.head(3), [26, 52]).shape
+    (3, 2)
     """
 
     def __init__(
@@ -55,7 +63,7 @@ class SurvivalForest(SurvivalModel):
         max_samples: int = 100_000,
         oob_score: bool = False,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.min_samples_leaf = min_samples_leaf
@@ -69,13 +77,13 @@ class SurvivalForest(SurvivalModel):
     def learn(self, data: Training) -> None:
         order = np.argsort(data.time, kind="stable")
         event = data.event[order].astype(float)
-        weight = np.ones(len(order)) if data.weight is None else data.weight[order]
+        weight = data.observed.weights[order]
         person = order if data.groups is None else np.unique(data.groups, return_inverse=True)[1][order]
         people = int(person.max()) + 1
-        draws = min(people, whole("max_samples", self.max_samples))
+        draws = min(people, whole_option("max_samples", self.max_samples))
         limits = self._limits(draws * len(order) // people, data.matrix.shape[1])
         seeds = check_random_state(self.random_state).randint(
-            1, 2**31 - 1, whole("n_estimators", self.n_estimators)
+            1, 2**31 - 1, whole_option("n_estimators", self.n_estimators)
         )
 
         self.times_ = np.unique(data.time[data.event > 0])
@@ -128,9 +136,11 @@ class SurvivalForest(SurvivalModel):
 
         return self._mean_over_trees(matrix, periods.shape, add)[:, columns]
 
-    def exact_form(self) -> Trees:
-        """The score, as trees over bin numbers."""
+    def exact_form(self) -> Trees | None:
+        """The score, as trees over bin numbers. None where the score rests on several causes' forests."""
         self.require_fitted()
+        if self.rivals_:
+            return None
         trees = []
         for one in self._trees():
             is_leaf = one["child"] == np.arange(len(one["child"]))
@@ -162,11 +172,11 @@ class SurvivalForest(SurvivalModel):
         leaf = max(15, math.isqrt(rows) // 3) if self.min_samples_leaf is None else self.min_samples_leaf
         if isinstance(self.max_features, str):
             named = {"sqrt": math.ceil(math.sqrt(columns)), "all": columns}
-            tried = named[one_of("max_features", self.max_features, named)]
+            tried = named[choice_option("max_features", self.max_features, named)]
         else:
-            tried = whole("max_features", self.max_features)
-        depth = rows if self.max_depth is None else whole("max_depth", self.max_depth)
-        return whole("min_samples_leaf", leaf), tried, depth
+            tried = whole_option("max_features", self.max_features)
+        depth = rows if self.max_depth is None else whole_option("max_depth", self.max_depth)
+        return whole_option("min_samples_leaf", leaf), tried, depth
 
     def _score_out_of_bag(self, data: Training, order: Array, bins: Array, bags: Iterable[Array]) -> None:
         total, trees = np.zeros((2, len(order)))
@@ -177,9 +187,7 @@ class SurvivalForest(SurvivalModel):
         scored = np.flatnonzero(trees)
         self.oob_prediction_ = total / np.where(trees > 0, trees, np.nan)
         self.oob_score_ = recidia.metric("concordance")(
-            Observed(data.event, data.time).take(scored),
-            self.oob_prediction_[scored],
-            sample_weight=None if data.weight is None else data.weight[scored],
+            data.observed.take(scored), self.oob_prediction_[scored]
         )
 
     def _mean_over_trees(
@@ -214,7 +222,7 @@ class SurvivalForest(SurvivalModel):
             if self.n_jobs is None
             else effective_n_jobs(-1)
             if self.n_jobs == -1
-            else whole("n_jobs", self.n_jobs)
+            else whole_option("n_jobs", self.n_jobs)
         )
         if jobs == 1:
             return list(map(work, items))

@@ -7,9 +7,10 @@ from itertools import pairwise
 import numpy as np
 import torch
 from attrs import frozen
+from torch.optim.adamw import adamw
 
-from recidia.api import Array, RecidiaError, Training, stratified_folds
-from recidia_plugins.survival.risk_sets import RiskSets
+from recidia.api import Array, Observed, RecidiaError, Training, stratified_folds
+from recidia_plugins.regression.risk_sets import RiskSets
 
 _MOST_ROWS_AN_EPOCH = 50_000
 _MOST_ROWS_HELD = 10_000
@@ -32,17 +33,16 @@ class Plan:
     patience: int
 
 
-def cox_loss(time: Array, event: Array, weight: Array | None, score: Array) -> tuple[float, Array]:
-    """Efron's negative log partial likelihood for each event, and its gradient. Both are 0 with no event."""
-    gradient = np.zeros(len(score))
-    if not event.any():
-        return 0.0, gradient
-    sets = RiskSets(time, event, weight)
-    ordered = score[sets.order].astype(float)
-    hazard, steps, _, log_likelihood = sets.sweep(np.empty((len(score), 0)), ordered - ordered.mean())
-    gradient[sets.order] = -sets.residuals(hazard * sets.exposure(steps))
-    events = float(sets.event_weight.sum())
-    return -log_likelihood / events, gradient / events
+def cox_loss(observed: Observed, network: Array, score: Array) -> tuple[float, Array]:
+    """Efron's negative log partial likelihood for each event, and its gradient. Both are 0 with no event.
+
+    Each `network`'s rows are a stratum, so one pass serves them all.
+    """
+    if not observed.event.any():
+        return 0.0, np.zeros(len(score))
+    sets = RiskSets(observed, network)
+    sweep, events = sets.sweep(score.astype(float)), float(sets.event_weight.sum())
+    return -sweep.log_likelihood / events, -sweep.residuals / events
 
 
 def train(
@@ -61,17 +61,14 @@ def train(
         parts = flat.split([math.prod(shape) for shape in shapes])  # type: ignore[no-untyped-call]
         return [part.view(shape) for part, shape in zip(parts, shapes, strict=True)]
 
-    def loss(rows: Array, score: Array) -> tuple[float, Array]:
-        return cox_loss(
-            data.time[rows], data.event[rows], None if data.weight is None else data.weight[rows], score
-        )
+    def loss(rows: Array | list[Array], scores: Sequence[Array] | Array) -> tuple[float, Array]:
+        network = np.repeat(np.arange(len(rows)), [len(own) for own in rows])
+        return cox_loss(data.observed.take(np.concatenate(rows)), network, np.concatenate(scores))
 
     def held_loss(flat: torch.Tensor) -> float:
         padded = np.stack([np.resize(rows, max(map(len, held))) for rows in held])
         scores = _forward(layers(flat), tensor(inputs[padded])).cpu().numpy()
-        return float(
-            np.mean([loss(rows, score[: len(rows)])[0] for rows, score in zip(held, scores, strict=True)])
-        )
+        return loss(held, [score[: len(rows)] for rows, score in zip(held, scores, strict=True)])[0]
 
     fan_in = np.repeat(widths[:-1], 2)
     first = [
@@ -79,7 +76,7 @@ def train(
         for shape, fan in zip(shapes, fan_in, strict=True)
     ]
     weights = tensor(np.concatenate(first)).requires_grad_()
-    adam = _Adam(weights.detach(), plan)
+    adam = _Averaged(weights.detach(), plan)
     usable = min(*map(len, fitted), _MOST_ROWS_AN_EPOCH)
     batches = math.ceil(usable / plan.batch_size)
     size = usable // batches
@@ -89,10 +86,8 @@ def train(
         shuffled = np.stack([rng.choice(rows, batches * size, replace=False) for rows in fitted])
         for batch in np.split(shuffled, batches, axis=1):
             scores = _forward(layers(weights), tensor(inputs[batch]), drop)
-            slopes = [
-                loss(rows, score)[1] for rows, score in zip(batch, scores.detach().cpu().numpy(), strict=True)
-            ]
-            adam.step(torch.autograd.grad(scores, weights, tensor(np.stack(slopes)))[0])
+            slopes = tensor(loss(batch, scores.detach().cpu().numpy())[1] * plan.networks).view_as(scores)
+            adam.step(torch.autograd.grad(scores, weights, slopes)[0])
         if not adam.average.sum().isfinite():
             raise RecidiaError("DeepSurv's training diverged. Lower `learning_rate`.")
         if plan.patience:
@@ -105,20 +100,24 @@ def train(
     return [layer.cpu().numpy().copy() for layer in layers(best)], losses
 
 
-class _Adam:
-    """AdamW on one flat tensor, with a running average of the weights. `torch.optim` takes seconds to import."""
+class _Averaged:
+    """torch's AdamW on one flat tensor, with a running average of the weights.
+
+    It calls the function, since the class `torch.optim.AdamW` imports torch's compiler, which takes over a second.
+    """
 
     def __init__(self, weights: torch.Tensor, plan: Plan) -> None:
         self.weights, self.plan, self.steps = weights, plan, 0
-        self.mean, self.square, self.average = (torch.zeros_like(weights) for _ in range(3))
+        self.average, self.count = torch.zeros_like(weights), weights.new_zeros(())
+        self.moments = [torch.zeros_like(weights)], [torch.zeros_like(weights)]
 
     def step(self, gradient: torch.Tensor) -> None:
+        adamw(
+            [self.weights], [gradient], *self.moments, [], [self.count],
+            lr=self.plan.learning_rate, weight_decay=self.plan.weight_decay, beta1=0.9, beta2=0.999, eps=1e-8,
+            fused=True, amsgrad=False, maximize=False,
+        )  # fmt: skip
         self.steps += 1
-        self.mean.lerp_(gradient, 0.1 / (1 - 0.9**self.steps))
-        self.square.lerp_(gradient.square_(), 0.001 / (1 - 0.999**self.steps))
-        spread = torch.sqrt(self.square, out=gradient).add_(1e-8)
-        self.weights.mul_(1 - self.plan.learning_rate * self.plan.weight_decay)
-        self.weights.addcdiv_(self.mean, spread, value=-self.plan.learning_rate)
         self.average.lerp_(self.weights, (1 - _AVERAGING) / (1 - _AVERAGING**self.steps))
 
 

@@ -9,9 +9,12 @@ from recidia_plugins.regression.risk_sets import RiskSets
 class ProportionalHazards(SurvivalModel):
     """`risk_score` is a log-hazard. `learn` sets `times_`, and the cumulative `hazard_` there at a score of 0."""
 
-    score_unit = "log-hazard"
     times_: Array
     hazard_: Array
+
+    @property
+    def score_unit(self) -> str:
+        return "probability" if self.rivals_ else "log-hazard"
 
     def risk(self, matrix: Array, horizons: Array) -> Array:
         relative = np.exp(np.minimum(self.risk_score(matrix), 300.0))

@@ -33,13 +33,22 @@ class Strata:
         unseen = (codes < 0) & (positions.to_frame().to_numpy() != MISSING).all(axis=1)
         if unseen.any():
             raise RecidiaError(
-                f"Rows {listed(frame.index[unseen])} are in {self.described(frame[unseen])}, which the training rows "
+                f"Rows {listed(frame.index[unseen])} are in {self._described(frame[unseen])}, which the training rows "
                 "lack, so there is no baseline hazard for them. Correct the value, merge it with another by "
                 "`recode`, or make the column a feature instead of one of the `strata`."
             )
         return codes
 
-    def described(self, frame: pd.DataFrame) -> str:
+    def require_events(self, frame: pd.DataFrame, event: Array) -> None:
+        codes = self.codes(frame)
+        if (idle := np.bincount(codes, event)[codes] == 0).any():
+            raise RecidiaError(
+                f"There are no events in {self._described(frame[idle])} (rows {listed(frame.index[idle])}), so its "
+                "baseline hazard would be 0. Merge it with another by `recode`, or leave these rows out, which "
+                "changes no ratio."
+            )
+
+    def _described(self, frame: pd.DataFrame) -> str:
         """The strata of these rows, for a message."""
         sizes = frame[list(self.levels)].astype(str).value_counts()
         names = [
