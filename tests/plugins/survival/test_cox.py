@@ -4,6 +4,8 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from lifelines import CoxPHFitter
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
@@ -81,8 +83,45 @@ def test_row_order_changes_nothing(rossi_xy):
 
 def test_ridge_shares_an_effect_between_copies(rossi_xy):
     X, y = rossi_xy
-    estimate = rc.model("cox", ridge=1).fit(X.assign(again=X["prio"]), y).summary()["estimate"]
+    with pytest.warns(rc.RecidiaWarning, match="cannot be told apart"):
+        estimate = rc.model("cox", ridge=1).fit(X.assign(again=X["prio"]), y).summary()["estimate"]
     assert_allclose(estimate[["prio", "again"]], R_COEFFICIENTS[-1] / 2, rtol=0.01)
+
+
+@pytest.mark.parametrize("sd", [0.05, 0.3])
+def test_an_automatic_ridge_finds_the_spread_of_the_effects(sd):
+    effects = np.random.default_rng(1).normal(0, sd, 30)
+    X, y = cohort(1000 if sd < 0.1 else 150, lambda X: X @ effects, columns=30)
+    auto, plain = (rc.model("cox", ridge=ridge).fit(X, y) for ridge in ("auto", 0))
+    assert 0.4 * sd < auto.ridge_**-0.5 < 1.6 * sd
+    assert np.square(auto.coef_ - effects).sum() < 0.9 * np.square(plain.coef_ - effects).sum()
+
+
+@given(st.lists(st.floats(0.01, 3), max_size=4, unique=True))
+def test_cutting_follow_up_into_slices_changes_nothing(cuts):
+    X, y = cohort(80, linear)
+    y["time"] = np.ceil(y["time"] * 5) / 5
+    edges = np.array([0, *sorted(cuts), np.inf])
+    person, piece = np.nonzero(edges[:-1] < y[["time"]].to_numpy())
+    end = np.minimum(y["time"].to_numpy()[person], edges[piece + 1])
+    slices = outcome(end, y["event"][person] * (end == y["time"][person])).assign(entry=edges[piece])
+    whole = rc.model("cox").fit(X, y, groups=np.arange(80))
+    cut = rc.model("cox").fit(X.iloc[person].reset_index(drop=True), slices, groups=person)
+    assert_allclose(cut.summary(), whole.summary(), atol=1e-8)
+    assert_allclose(cut.predict_risk(X, 1), whole.predict_risk(X, 1), atol=1e-8)
+
+
+def test_fine_gray_is_cox_when_nothing_competes(rossi_xy):
+    cox, fine_gray = (rc.model(name).fit(*rossi_xy) for name in ("cox", "fine_gray"))
+    assert_allclose(fine_gray.summary(), cox.summary())
+    assert_allclose(fine_gray.predict_risk(rossi_xy[0], 30), cox.predict_risk(rossi_xy[0], 30))
+
+
+def test_the_test_of_proportional_hazards_allows_for_people_who_repeat():
+    X, y = cohort(600, linear)
+    rows, model = np.tile(np.arange(600), 5), rc.model("cox").fit(X, y)
+    repeated = model.proportional_hazards_test(X.iloc[rows], y.iloc[rows], groups=rows)
+    assert_allclose(repeated["chi_squared"], model.proportional_hazards_test(X, y)["chi_squared"], rtol=0.3, atol=0.1)
 
 
 def test_one_extreme_value_does_not_stop_the_fit(rossi_xy):
@@ -138,13 +177,13 @@ def test_report_items(rossi_xy):
     assert [label.get_text() for label in figure.axes[0].get_yticklabels()] == X.columns.tolist()
 
 
-def test_predicting_needs_no_fitting_library(rossi_xy, tmp_path):
+def test_cox_and_all_predictions_need_no_heavy_library(rossi_xy, tmp_path):
     X, y = rossi_xy
     models = [rc.model("cox").fit(X, y), rc.model("aft").fit(X, y)]
-    pd.to_pickle((models, X), tmp_path / "models")
+    pd.to_pickle((models, X, y), tmp_path / "models")
     script = (
-        "import sys, pandas; models, X = pandas.read_pickle(sys.argv[1]); "
-        "[model.predict_risk(X, 52) for model in models]; print(*sys.modules)"
+        "import sys, pandas; models, X, y = pandas.read_pickle(sys.argv[1]); "
+        "models[0].fit(X, y); [model.predict_risk(X, 52) for model in models]; print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script, tmp_path / "models"], text=True).split()
     assert "recidia_plugins.survival.cox" in loaded

@@ -25,7 +25,7 @@ def deepsurv(**options):
 def test_the_loss_with_ties_and_with_extreme_scores(order):
     def loss(time, event, score):
         time, event, score = (np.array(values)[list(order)] for values in (time, event, score))
-        return network.cox_loss(time, event, None, score.astype(np.float32))[0]
+        return network.cox_loss(Observed(event, time), np.zeros(3, int), score.astype(np.float32))[0]
 
     assert loss([5, 5, 5], [1, 0, 0], [2, 0, -2]) == pytest.approx(0.1429, abs=5e-5)
     assert loss([1, 2, 3], [1, 1, 1], [40, 0, 1]) == pytest.approx(0.4378, abs=5e-5)
@@ -33,17 +33,15 @@ def test_the_loss_with_ties_and_with_extreme_scores(order):
 
 def test_the_gradient_is_that_of_the_loss():
     rng = np.random.default_rng(0)
-    batch, score = (
-        (rng.integers(0, 4, 20), rng.integers(0, 2, 20), rng.uniform(0.5, 2, 20)),
-        rng.normal(size=20),
-    )
+    observed = Observed(rng.integers(0, 2, 20), rng.integers(0, 4, 20), weight=rng.uniform(0.5, 2, 20))
+    batch, score = (observed, np.arange(20) // 10), rng.normal(size=20)
     numeric = approx_fprime(score, lambda values: network.cox_loss(*batch, values)[0])
     assert_allclose(network.cox_loss(*batch, score)[1], numeric, atol=1e-6)
 
 
 def test_the_optimiser_is_adamw():
     ours, theirs = torch.ones(5), torch.ones(5, requires_grad=True)
-    adam = network._Adam(ours, network.Plan(1, 1, 0, 0.01, 2, 0.5, 1, 1, 1))
+    adam = network._Averaged(ours, network.Plan(1, 1, 0, 0.01, 2, 0.5, 1, 1, 1))
     peer = torch.optim.AdamW([theirs], lr=0.01, weight_decay=0.5)
     for gradient in torch.tensor(np.random.default_rng(0).normal(size=(20, 5)), dtype=torch.float32):
         theirs.grad = gradient.clone()

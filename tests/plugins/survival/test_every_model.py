@@ -3,6 +3,7 @@
 from importlib.util import find_spec
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
@@ -11,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import recidia as rc
-from tests.plugins.survival.helpers import t8
+from tests.plugins.survival.helpers import cohort, t8
 
 QUICK = {
     "cox": {},
@@ -90,6 +91,25 @@ def test_rows_of_no_weight_count_for_nothing(name, rossi_xy):
 
 
 @every_model
+def test_weights_undo_the_oversampling_of_events(name):
+    X, y = cohort(6000, lambda X: X[:, 0] / 2 - 2)
+    kept = (y["event"] == 1) | (X.index % 4 == 0)
+    model = build(name).fit(X[kept], y[kept], sample_weight=np.where(y["event"], 1, 4)[kept])
+    truth = 1 - np.exp(-np.exp(X["x0"] / 2 - 2))
+    assert model.predict_risk(X, 1).mean() == pytest.approx(truth.mean(), abs=0.015)
+
+
+@pytest.mark.parametrize("name", [*QUICK, "fine_gray"])
+def test_under_a_competing_event_the_risk_is_the_incidence(name):
+    X, y = cohort(3000, lambda X: np.log(2) + 0 * X[:, 0])
+    share = np.where(X["x0"] > 0, 0.7, 0.3)
+    y["event"] *= np.where(np.random.default_rng(1).random(len(X)) < share, 1, 2)
+    model = (rc.model(name) if name == "fine_gray" else build(name)).fit(X[["x0"]] > 0, y)
+    risks = model.predict_risk(pd.DataFrame({"x0": [False, True]}), 1)[:, 0]
+    assert_allclose(risks, np.array([0.3, 0.7]) * (1 - np.exp(-2)), atol=0.03)
+
+
+@every_model
 def test_the_state_alone_predicts(name, rossi_xy):
     X, y = rossi_xy
     model = build(name).fit(X, y)
@@ -108,13 +128,17 @@ def test_no_information_gives_the_base_rate(name, columns, rossi_xy):
 
 
 @regressions
-@pytest.mark.parametrize("extra", [lambda X: 0.1, lambda X: X["prio"], lambda X: 1 - X["fin"]])
-def test_a_redundant_column_is_dropped_by_name(name, extra, rossi_xy):
+@pytest.mark.parametrize(("extra", "twin"), [(0.1, []), (lambda X: X["prio"], ["prio"]), (lambda X: 1 - X["fin"], ["fin"])])
+@pytest.mark.filterwarnings("ignore:Some terms")
+def test_a_redundant_column_is_dropped_by_name(name, extra, twin, rossi_xy):
     X, y = rossi_xy
     with pytest.warns(rc.RecidiaWarning, match="Left out of the regression: 'extra'"):
         summary = build(name).fit(X.assign(extra=extra), y).summary()
     assert summary.loc["extra", "estimate"] == 0 and np.isnan(summary.loc["extra", "sd"])
-    assert_allclose(summary.drop("extra"), build(name).fit(X, y).summary(), atol=1e-6)
+    without = build(name).fit(X, y).summary()
+    assert_allclose(summary["estimate"].drop("extra"), without["estimate"], atol=1e-6)
+    assert_allclose(summary.drop(["extra", *twin]), without.drop(twin), atol=1e-6)
+    assert summary.loc[twin, "ratio"].isna().all()
 
 
 @regressions
