@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -92,17 +93,16 @@ class SurvivalForest(SurvivalModel):
         self.edges_ = [_edges(column) for column in data.matrix.T]
         bins = self._bins(data.matrix)[order]
 
-        def times_drawn(seed: int) -> Array:
-            return np.bincount(np.random.default_rng(seed).integers(people, size=draws), minlength=people)[
-                person
-            ]
+        columns, last_bin = np.ascontiguousarray(bins.T), np.array([len(edges) for edges in self.edges_], int)
+        times_drawn = partial(tree.bootstrap, person, people, draws)
 
         def grow(seed: int) -> dict[str, Array]:
             counts = times_drawn(seed)
-            bag = np.flatnonzero(counts > 0)
-            columns = np.ascontiguousarray(bins.take(bag, axis=0).T)
+            # A sample of a large cohort is gathered, so that it fits the processor's cache.
+            bag = np.flatnonzero(counts) if draws < people else slice(None)
+            own = np.ascontiguousarray(bins[bag].T) if draws < people else columns
             arrays = tree.grow(
-                columns, period[bag], event[bag], weight[bag] * counts[bag], events_left, *limits, seed
+                own, last_bin, period[bag], event[bag], weight[bag] * counts[bag], events_left, *limits, seed
             )
             # The copies free the tree's working arrays.
             grown = {
@@ -118,7 +118,7 @@ class SurvivalForest(SurvivalModel):
         for stale in ("oob_prediction_", "oob_score_"):
             self.__dict__.pop(stale, None)
         if self.oob_score:
-            self._score_out_of_bag(data, order, bins, map(times_drawn, seeds))
+            self._score_out_of_bag(data, order, bins, map(times_drawn, seeds.tolist()))
 
     def risk_score(self, matrix: Array) -> Array:
         def add(one: dict[str, Array], leaves: Array, total: Array) -> None:

@@ -14,8 +14,23 @@ _ROWS_ABREAST = 16
 
 
 @compiled
+def bootstrap(person: Array, people: int, draws: int, seed: int) -> Array:
+    """How often each row's person is drawn. The random numbers are SplitMix64's."""
+    drawn, counts, state = np.zeros(people, np.int32), np.empty(len(person), np.float64), np.uint64(seed << 32)
+    for _ in range(draws):
+        state += np.uint64(0x9E3779B97F4A7C15)
+        mixed = (state ^ state >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+        mixed = (mixed ^ mixed >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+        drawn[(mixed >> np.uint64(32)) * np.uint64(people) >> np.uint64(32)] += 1
+    for row in range(len(person)):
+        counts[row] = drawn[np.uint32(person[row])]
+    return counts
+
+
+@compiled
 def grow(
     bins: Array,
+    last_bin: Array,
     period: Array,
     event: Array,
     weight: Array,
@@ -27,60 +42,59 @@ def grow(
 ) -> tuple[Array, Array, Array, Array, Array, Array, Array]:
     """`feature`, `cut`, `child`, `score` and `step_end` by node, then `step_period` and `step_risk`.
 
-    `bins` is (features, rows), with rows in order of time. A row's `period` counts the distinct event times up
-    to its own, and `events_left` is the share of all events in each period or later.
+    `bins` is (features, rows), with rows in order of time. Those of weight 0 are passed over. A row's `period`
+    counts the distinct event times up to its own, and `events_left` is the share of all events in each period or
+    later.
     """
-    size = len(weight)
+    rows, size = np.empty(len(weight), np.uint32), 0
+    for row in range(len(weight)):
+        rows[size] = row
+        size += weight[row] > 0
     most = 2 * (size // min_leaf) + 1
     feature, child, step_end = np.zeros(most, np.int32), np.zeros(most, np.int32), np.zeros(most, np.int32)
     start, stop, depth = np.zeros(most, np.int32), np.zeros(most, np.int32), np.zeros(most, np.int32)
     cut, score = np.zeros(most, np.uint8), np.zeros(most, np.float64)
-    step_period, step_risk = np.zeros(size, np.int32), np.zeros(size, np.float64)
-    rows, spare = np.zeros(size, np.uint32), np.zeros(size, np.uint32)
-    observed, expected = np.zeros(size, np.float64), np.zeros(size, np.float64)
-    step, histogram = np.zeros(size + 1, np.float64), np.zeros(3 * (_LAST_BIN + 1), np.float64)
+    step_period, step_risk = np.empty(size + 1, np.int32), np.empty(size + 1, np.float64)
+    spare, run, run_period = np.empty(size, np.uint32), np.empty(size, np.uint32), np.empty(size + 1, np.int32)
+    at_risk, hazard = np.empty(size + 1, np.float64), np.empty(size + 1, np.float64)
+    packed, histogram = np.empty(size, np.int64), np.zeros(2 * (_LAST_BIN + 1), np.int64)
     candidates = np.zeros(len(bins), np.int32)
-    for place in range(size):
-        rows[place] = place
     for place in range(len(candidates)):
         candidates[place] = place
     stop[0], node, nodes, steps = size, 0, 1, 0
     while node < nodes:
         here = rows[start[node] : stop[node]]
-        events = _nelson_aalen(here, period, event, weight, observed, expected, step)
+        runs, events = _nelson_aalen(here, period, event, weight, run, run_period, at_risk, hazard)
         best, tried = 0.0, 0
         if events > 0 and len(here) >= 2 * min_leaf and depth[node] < max_depth:
+            bits = _pack(here, event, weight, run, hazard, events, packed)
             for place in range(len(candidates)):
                 seed = seed * 48271 % 2147483647
-                drawn = place + seed % (len(candidates) - place)
-                candidates[place], candidates[drawn] = candidates[drawn], candidates[place]
-                statistic, at = _best_cut(
-                    bins[candidates[place]], here, observed, expected, events, min_leaf, histogram
-                )
+                drawn = place + (seed * (len(candidates) - place) >> 31)
+                column = candidates[drawn]
+                candidates[drawn], candidates[place] = candidates[place], column
+                statistic, at = _best_cut(bins[column], last_bin[column], here, packed, bits, min_leaf, histogram)
                 if statistic > best:
-                    best, feature[node], cut[node] = statistic, candidates[place], at
+                    best, feature[node], cut[node] = statistic, column, at
                 tried += statistic > 0
                 if tried == features_tried:
                     break
         if best > 0:
             middle = start[node] + _partition(bins[feature[node]], cut[node], here, spare)
-            start[nodes], stop[nodes], start[nodes + 1], stop[nodes + 1] = (
-                start[node],
-                middle,
-                middle,
-                stop[node],
-            )
+            start[nodes], stop[nodes] = start[node], middle
+            start[nodes + 1], stop[nodes + 1] = middle, stop[node]
             depth[nodes] = depth[nodes + 1] = depth[node] + 1
             child[node], nodes = nodes, nodes + 2
         else:
             child[node], cut[node] = node, _LAST_BIN
-            hazard = risk = 0.0
-            for place in range(len(here)):
-                if step[place] > 0:
-                    hazard += step[place]
-                    step_period[steps], step_risk[steps] = period[here[place]], -np.expm1(-hazard)
-                    score[node] += (step_risk[steps] - risk) * events_left[step_period[steps]]
-                    risk, steps = step_risk[steps], steps + 1
+            first, risk = steps, 0.0
+            for place in range(runs, 0, -1):
+                step_period[steps], step_risk[steps] = run_period[place], hazard[place]
+                steps += hazard[place] > (hazard[place + 1] if place < runs else 0.0)
+            for place in range(first, steps):
+                step_risk[place] = 1 - np.exp(-step_risk[place])
+                score[node] += (step_risk[place] - risk) * events_left[step_period[place]]
+                risk = step_risk[place]
         step_end[node] = steps
         node += 1
     return (
@@ -91,76 +105,94 @@ def grow(
 
 @compiled
 def _nelson_aalen(
-    rows: Array, period: Array, event: Array, weight: Array, observed: Array, expected: Array, step: Array
-) -> float:
-    """Fill each row's observed and expected events, and each period's hazard at its first row."""
-    at_risk = tied = total = 0.0
-    later = -1
-    for place in range(len(rows) - 1, -1, -1):
+    rows: Array,
+    period: Array,
+    event: Array,
+    weight: Array,
+    run: Array,
+    run_period: Array,
+    at_risk: Array,
+    hazard: Array,
+) -> tuple[int, float]:
+    """Number the runs of rows that share a period, from 1 for the last, and fill each one's cumulative hazard.
+
+    Returns how many runs and events there are.
+    """
+    staying = events = hazard[0] = 0.0
+    runs, later = np.uint32(0), -1
+    for back in range(len(rows)):
+        place = np.uint32(len(rows) - 1 - back)
         row = rows[place]
-        # Arithmetic in place of branches, which ties would make unpredictable.
-        same, later = period[row] == later, period[row]
-        expected[place], observed[place] = weight[row], weight[row] * event[row]
-        at_risk += weight[row]
-        tied = tied * same + observed[place]
-        step[place] = tied / at_risk
-        step[place + 1] *= 1 - same
-    hazard = 0.0
+        # Every row overwrites its run's sums, since ties would make a branch unpredictable.
+        runs, later = np.uint32(runs + (period[row] != later)), period[row]
+        staying += weight[row]
+        events += weight[row] * event[row]
+        run[place], run_period[runs], at_risk[runs], hazard[runs] = runs, later, staying, events
+    total = 0.0
+    for number in range(runs, 0, -1):
+        total += (hazard[number] - hazard[number - 1]) / at_risk[number]
+        hazard[number] = total
+    return int(runs), events
+
+
+@compiled
+def _pack(rows: Array, event: Array, weight: Array, run: Array, hazard: Array, events: float, packed: Array) -> int:
+    """Put a count of 1 and each row's shares of the observed and expected events in one integer.
+
+    One addition then sums all three. Each share has the returned number of bits. Rounding the running sums, and
+    not the shares, keeps the errors from adding up.
+    """
+    bits = (62 - int(np.log2(len(rows)))) // 2
+    unit = ((1 << bits) - 2) / events
+    observed = expected = 0.0
+    before = 0
     for place in range(len(rows)):
-        hazard += step[place]
-        expected[place] *= hazard
-        total += observed[place]
-    return total
+        row = rows[place]
+        observed += unit * weight[row] * event[row]
+        expected += unit * weight[row] * hazard[run[place]]
+        running = (int(observed) << bits) + int(expected)
+        packed[place], before = (1 << 2 * bits) + running - before, running
+    return bits
 
 
 @compiled
 def _best_cut(
-    column: Array,
-    rows: Array,
-    observed: Array,
-    expected: Array,
-    events: float,
-    min_leaf: int,
-    histogram: Array,
+    column: Array, last_bin: int, rows: Array, packed: Array, bits: int, min_leaf: int, histogram: Array
 ) -> tuple[float, int]:
-    """The largest log-rank statistic `(O − E)² (1/E + 1/(D − E))`, and its cut. Leaves `histogram` empty."""
-    low, high = _LAST_BIN, 0
+    """The largest log-rank statistic `(O − E)² (1/E + 1/(D − E))`, in a unit of the node's own, and its cut.
+
+    Leaves `histogram` empty.
+    """
+    # Two sums for each bin, so that an addition need not wait for the one before.
     for place in range(len(rows)):
-        level: int = np.int64(column[rows[place]])  # type: ignore[assignment]
-        low, high = min(low, level), max(high, level)
-        histogram[3 * level] += 1
-        histogram[3 * level + 1] += observed[place]
-        histogram[3 * level + 2] += expected[place]
-    count = left_observed = left_expected = best = 0.0
-    cut, previous = 0, low
-    for level in range(low, high + 1):
-        if histogram[3 * level] > 0:
-            variance = left_expected * (events - left_expected) / events
-            if min_leaf <= count <= len(rows) - min_leaf and variance > 1e-9 * events:
+        histogram[np.uint32(2 * column[rows[place]] + (place & 1))] += packed[place]
+    events, best, left, cut, previous = (1 << bits) - 2, 0.0, 0, 0, 0
+    for level in range(last_bin + 1):
+        here = histogram[2 * level] + histogram[2 * level + 1]
+        if here:
+            observed, expected = left >> bits & (1 << bits) - 1, left & (1 << bits) - 1
+            if min_leaf <= left >> 2 * bits <= len(rows) - min_leaf and 1 < expected < events - 1:
                 # The floor lets a node split where no single cut helps, as in a pure interaction.
-                statistic = (left_observed - left_expected) ** 2 / variance + 1e-300
+                statistic = (observed - expected) ** 2 / (expected * (events - expected)) + 1e-300
                 if statistic > best:
                     best, cut = statistic, (previous + level - 1) // 2
-            count += histogram[3 * level]
-            left_observed += histogram[3 * level + 1]
-            left_expected += histogram[3 * level + 2]
-            histogram[3 * level] = histogram[3 * level + 1] = histogram[3 * level + 2] = 0.0
-            previous = level
+            histogram[2 * level] = histogram[2 * level + 1] = 0
+            left, previous = left + here, level
     return best, cut
 
 
 @compiled
 def _partition(column: Array, cut: int, rows: Array, spare: Array) -> int:
     """Move the rows at or below the cut to the front, both sides still in order of time, and count them."""
-    left = right = 0
+    left = right = np.uint32(0)
     for place in range(len(rows)):
         row = rows[place]
         rows[left], spare[right] = row, row
         above = column[row] > cut
-        left, right = left + 1 - above, right + above
+        left, right = np.uint32(left + 1 - above), np.uint32(right + above)
     for place in range(right):
-        rows[left + place] = spare[place]
-    return left
+        rows[np.uint32(left + place)] = spare[place]
+    return int(left)
 
 
 @compiled

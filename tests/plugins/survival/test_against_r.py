@@ -29,10 +29,10 @@ def test_late_entry_at_channing_house():
     X, y = frame[["sex"]], frame[["entry", "exit", "cens"]].set_axis(["entry", "time", "event"], axis=1)
     model = rc.model("cox").fit(X, y)
     assert_allclose(model.summary().loc["sex=Male", ["estimate", "sd"]], [0.321904, 0.173316], atol=1e-6)
-    assert model.proportional_hazards_test(X, y).loc["sex", "chi_squared"] == pytest.approx(ZPH)
-    assert_allclose(model.predict_risk(pd.DataFrame({"sex": ["Female"]}), [900, 1000])[0], RISK)
+    assert model.proportional_hazards_test(X, y).loc["sex", "chi_squared"] == pytest.approx(2.2647362)
+    assert_allclose(model.predict_risk(pd.DataFrame({"sex": ["Female"]}), [900, 1000])[0], [0.3096361, 0.51337909], rtol=1e-6)
     clustered = rc.model("cox").fit(X, y, groups=np.arange(len(X)) // 2)
-    assert clustered.summary().loc["sex=Male", "sd"] == pytest.approx(ROBUST)
+    assert clustered.summary().loc["sex=Male", "sd"] == pytest.approx(0.22605337)
 
 
 def test_weekly_employment_in_rossi():

@@ -38,7 +38,7 @@ def test_a_tree_takes_the_best_log_rank_cut_and_keeps_nelson_aalen_leaves():
     cuts = [(j, c) for j in range(3) for c in range(12) if 10 <= (bins[j] <= c).sum() <= 110]
     best = max(cuts, key=lambda cut: statistic(bins[cut[0]] <= cut[1]))
     feature, cut, child, _, *steps = tree.grow(
-        bins, time.astype(np.int32), event, weight, np.ones(10), 10, 3, 1, 1
+        bins, np.full(3, 11), time.astype(np.int32), event, weight, np.ones(10), 10, 3, 1, 1
     )
     assert (feature[0], cut[0]) == best
     risk = np.zeros((120, 10))
