@@ -10,6 +10,7 @@ from recidia.api import Array
 from recidia_plugins.compiled import compiled
 
 _LAST_BIN = 255
+_ABREAST = 4
 _ROWS_ABREAST = 16
 
 
@@ -46,37 +47,41 @@ def grow(
     counts the distinct event times up to its own, and `events_left` is the share of all events in each period or
     later.
     """
-    rows, size = np.empty(len(weight), np.uint32), 0
+    rows, observed, size = np.empty(len(weight), np.uint32), np.empty(len(weight), np.float64), 0
     for row in range(len(weight)):
-        rows[size] = row
+        rows[size], observed[row] = row, weight[row] * event[row]
         size += weight[row] > 0
     most = 2 * (size // min_leaf) + 1
     feature, child, step_end = np.zeros(most, np.int32), np.zeros(most, np.int32), np.zeros(most, np.int32)
     start, stop, depth = np.zeros(most, np.int32), np.zeros(most, np.int32), np.zeros(most, np.int32)
     cut, score = np.zeros(most, np.uint8), np.zeros(most, np.float64)
     step_period, step_risk = np.empty(size + 1, np.int32), np.empty(size + 1, np.float64)
-    spare, run, run_period = np.empty(size, np.uint32), np.empty(size, np.uint32), np.empty(size + 1, np.int32)
-    at_risk, hazard = np.empty(size + 1, np.float64), np.empty(size + 1, np.float64)
-    packed, histogram = np.empty(size, np.int64), np.zeros(2 * (_LAST_BIN + 1), np.int64)
-    candidates = np.zeros(len(bins), np.int32)
-    for place in range(len(candidates)):
+    spare, periods = np.empty(size, np.uint32), np.empty(size + 1, np.uint32)
+    at_risk, hazard = np.empty(len(events_left), np.float64), np.empty(len(events_left), np.float64)
+    packed, histograms = np.empty(size, np.int64), np.zeros((_ABREAST, _LAST_BIN + 1), np.int64)
+    candidates = np.zeros(len(bins) + _ABREAST, np.uint32)
+    for place in range(len(bins)):
         candidates[place] = place
     stop[0], node, nodes, steps = size, 0, 1, 0
     while node < nodes:
         here = rows[start[node] : stop[node]]
-        runs, events = _nelson_aalen(here, period, event, weight, run, run_period, at_risk, hazard)
+        count, events = _nelson_aalen(here, period, observed, weight, periods, at_risk, hazard)
         best, tried = 0.0, 0
         if events > 0 and len(here) >= 2 * min_leaf and depth[node] < max_depth:
-            bits = _pack(here, event, weight, run, hazard, events, packed)
-            for place in range(len(candidates)):
-                seed = seed * 48271 % 2147483647
-                drawn = place + (seed * (len(candidates) - place) >> 31)
-                column = candidates[drawn]
-                candidates[drawn], candidates[place] = candidates[place], column
-                statistic, at = _best_cut(bins[column], last_bin[column], here, packed, bits, min_leaf, histogram)
-                if statistic > best:
-                    best, feature[node], cut[node] = statistic, column, at
-                tried += statistic > 0
+            bits = _pack(here, period, observed, weight, hazard, events, packed)
+            for first in range(0, len(bins), _ABREAST):
+                for place in range(first, min(first + _ABREAST, len(bins))):
+                    seed = seed * 48271 % 2147483647
+                    drawn = place + (seed * (len(bins) - place) >> 31)
+                    candidates[drawn], candidates[place] = candidates[place], candidates[drawn]
+                _tally(bins, candidates, first, here, packed, histograms)
+                for lane in range(_ABREAST):
+                    column = candidates[first + lane]
+                    statistic, at = _best_cut(histograms, lane, last_bin[column], bits, min_leaf, len(here))
+                    if statistic > 0 and tried < features_tried and first + lane < len(bins):
+                        tried += 1
+                        if statistic > best:
+                            best, feature[node], cut[node] = statistic, column, at
                 if tried == features_tried:
                     break
         if best > 0:
@@ -87,10 +92,10 @@ def grow(
             child[node], nodes = nodes, nodes + 2
         else:
             child[node], cut[node] = node, _LAST_BIN
-            first, risk = steps, 0.0
-            for place in range(runs, 0, -1):
-                step_period[steps], step_risk[steps] = run_period[place], hazard[place]
-                steps += hazard[place] > (hazard[place + 1] if place < runs else 0.0)
+            first, before, risk = steps, 0.0, 0.0
+            for place in range(count, 0, -1):
+                step_period[steps], step_risk[steps] = periods[place], hazard[periods[place]]
+                steps, before = steps + (step_risk[steps] > before), step_risk[steps]
             for place in range(first, steps):
                 step_risk[place] = 1 - np.exp(-step_risk[place])
                 score[node] += (step_risk[place] - risk) * events_left[step_period[place]]
@@ -105,79 +110,81 @@ def grow(
 
 @compiled
 def _nelson_aalen(
-    rows: Array,
-    period: Array,
-    event: Array,
-    weight: Array,
-    run: Array,
-    run_period: Array,
-    at_risk: Array,
-    hazard: Array,
+    rows: Array, period: Array, observed: Array, weight: Array, periods: Array, at_risk: Array, hazard: Array
 ) -> tuple[int, float]:
-    """Number the runs of rows that share a period, from 1 for the last, and fill each one's cumulative hazard.
+    """Fill the cumulative `hazard` in the rows' periods, and list those from `periods[1]` on, the last first.
 
-    Returns how many runs and events there are.
+    Returns how many periods and events there are.
     """
-    staying = events = hazard[0] = 0.0
-    runs, later = np.uint32(0), -1
+    staying = events = 0.0
+    count, later = np.uint64(0), np.uint32(2**32 - 1)
     for back in range(len(rows)):
-        place = np.uint32(len(rows) - 1 - back)
-        row = rows[place]
-        # Every row overwrites its run's sums, since ties would make a branch unpredictable.
-        runs, later = np.uint32(runs + (period[row] != later)), period[row]
+        row = rows[np.uint64(len(rows) - 1 - back)]
+        own = np.uint32(period[row])
         staying += weight[row]
-        events += weight[row] * event[row]
-        run[place], run_period[runs], at_risk[runs], hazard[runs] = runs, later, staying, events
+        events += observed[row]
+        # Every row overwrites its period's sums, since ties would make a branch unpredictable.
+        count, later = count + np.uint64(own != later), own
+        periods[count], at_risk[own], hazard[own] = own, staying, events
     total = 0.0
-    for number in range(runs, 0, -1):
-        total += (hazard[number] - hazard[number - 1]) / at_risk[number]
-        hazard[number] = total
-    return int(runs), events
+    for place in range(np.int64(count), 0, -1):
+        own = periods[place]
+        total += (hazard[own] - (hazard[periods[place - 1]] if place > 1 else 0.0)) / at_risk[own]
+        hazard[own] = total
+    return np.int64(count), events
 
 
 @compiled
-def _pack(rows: Array, event: Array, weight: Array, run: Array, hazard: Array, events: float, packed: Array) -> int:
+def _pack(
+    rows: Array, period: Array, observed: Array, weight: Array, hazard: Array, events: float, packed: Array
+) -> int:
     """Put a count of 1 and each row's shares of the observed and expected events in one integer.
 
     One addition then sums all three. Each share has the returned number of bits. Rounding the running sums, and
     not the shares, keeps the errors from adding up.
     """
-    bits = (62 - int(np.log2(len(rows)))) // 2
+    bits = 30
+    while len(rows) >> 63 - 2 * bits:
+        bits -= 1
     unit = ((1 << bits) - 2) / events
-    observed = expected = 0.0
+    seen = expected = 0.0
     before = 0
     for place in range(len(rows)):
         row = rows[place]
-        observed += unit * weight[row] * event[row]
-        expected += unit * weight[row] * hazard[run[place]]
-        running = (int(observed) << bits) + int(expected)
+        seen += observed[row]
+        expected += weight[row] * hazard[np.uint32(period[row])]
+        running = (int(unit * seen) << bits) + int(unit * expected)
         packed[place], before = (1 << 2 * bits) + running - before, running
     return bits
 
 
 @compiled
-def _best_cut(
-    column: Array, last_bin: int, rows: Array, packed: Array, bits: int, min_leaf: int, histogram: Array
-) -> tuple[float, int]:
+def _tally(bins: Array, candidates: Array, first: int, rows: Array, packed: Array, histograms: Array) -> None:
+    """Sum `packed` by bin for four candidates abreast, so that no addition need wait for the one before."""
+    a, b, c, d = candidates[first], candidates[first + 1], candidates[first + 2], candidates[first + 3]
+    for place in range(len(rows)):
+        row, value = rows[place], packed[place]
+        histograms[0, bins[a, row]] += value
+        histograms[1, bins[b, row]] += value
+        histograms[2, bins[c, row]] += value
+        histograms[3, bins[d, row]] += value
+
+
+@compiled
+def _best_cut(histograms: Array, lane: int, last_bin: int, bits: int, min_leaf: int, rows: int) -> tuple[float, int]:
     """The largest log-rank statistic `(O − E)² (1/E + 1/(D − E))`, in a unit of the node's own, and its cut.
 
-    Leaves `histogram` empty.
+    Leaves that histogram empty.
     """
-    # Two sums for each bin, so that an addition need not wait for the one before.
-    for place in range(len(rows)):
-        histogram[np.uint32(2 * column[rows[place]] + (place & 1))] += packed[place]
     events, best, left, cut, previous = (1 << bits) - 2, 0.0, 0, 0, 0
     for level in range(last_bin + 1):
-        here = histogram[2 * level] + histogram[2 * level + 1]
-        if here:
-            observed, expected = left >> bits & (1 << bits) - 1, left & (1 << bits) - 1
-            if min_leaf <= left >> 2 * bits <= len(rows) - min_leaf and 1 < expected < events - 1:
-                # The floor lets a node split where no single cut helps, as in a pure interaction.
-                statistic = (observed - expected) ** 2 / (expected * (events - expected)) + 1e-300
-                if statistic > best:
-                    best, cut = statistic, (previous + level - 1) // 2
-            histogram[2 * level] = histogram[2 * level + 1] = 0
-            left, previous = left + here, level
+        here, histograms[lane, level] = histograms[lane, level], 0
+        observed, expected, count = left >> bits & (1 << bits) - 1, left & (1 << bits) - 1, left >> 2 * bits
+        valid = (here != 0) & (min_leaf <= count) & (count <= rows - min_leaf) & (expected > 1) & (expected < events - 1)
+        # The floor lets a node split where no single cut helps, as in a pure interaction.
+        statistic = ((observed - expected) ** 2 + 1e-9) / (expected * (events - expected) + 1) * valid
+        cut = (previous + level - 1) // 2 if statistic > best else cut
+        best, left, previous = max(best, statistic), left + here, level if here else previous
     return best, cut
 
 
