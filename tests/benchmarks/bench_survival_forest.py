@@ -1,4 +1,4 @@
-"""The survival forest against scikit-survival's, both with 15 rows or more in a leaf."""
+"""The survival forest against scikit-survival's and comprisk's, all with 15 rows or more in a leaf."""
 
 import pickle
 
@@ -27,7 +27,32 @@ def gains(frame):
     )
 
 
+def speed(shape, frame):
+    X, y = parts(frame)
+    ours, theirs = seconds(lambda: fit(X, y, 100), 5), peer("forest_speed", frame, 100)["seconds"]
+    return speedup(f"Forest, {len(X):,} × {X.shape[1]}, {shape}", ours, theirs, "scikit-survival", 20)
+
+
+def competing(shape, frame):
+    """With 50 trees, fitted on 20,000 rows and judged on the other 5,000."""
+    frame = cohorts.with_split(frame)
+    X, y, new, new_y = cohorts.halves(frame)
+    times = np.quantile(y["time"][y["event"] == 1], np.linspace(0.1, 0.9, 9), method="higher")
+    ours, theirs = seconds(lambda: fit(X, y, 50), 2), peer("competing_forest", frame, *times)
+    work, brier = f"Forest with competing events, {len(X):,} × {X.shape[1]}, {shape}", rc.metric("integrated_brier")
+    yield speedup(work, ours, theirs["seconds"], "comprisk", 10)
+    risks = fit(X, y, 50).predict_risk(new, times), theirs["risk"]
+    gap = np.subtract(*(brier(new_y, risk, horizons=times) for risk in risks))
+    yield Row(f"{work}, integrated Brier less comprisk's", gap, 0.002, "", at_most=True)
+
+
 def measure(data):
+    tumours, chains = cohorts.set_aside(25_000)
+    yield speed("real, in months", cohorts.prison_records(4000))
+    yield speed("set aside", tumours[:4000])
+    yield from competing("simulated", cohorts.with_competitor(cohorts.simulated(25_000, 20, days=True)))
+    yield from competing("set aside", chains)
+
     small = cohorts.look_alike()
     size, theirs = len(pickle.dumps(fit(*parts(small), 100))), peer("forest_speed", small, 100)
     ours = seconds(lambda: fit(*parts(small), 100), 5)

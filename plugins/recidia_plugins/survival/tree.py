@@ -178,14 +178,16 @@ def _best_cut(histograms: Array, lane: int, last_bin: int, bits: int, min_leaf: 
     """
     events, best, left, cut, previous = (1 << bits) - 2, 0.0, 0, 0, 0
     for level in range(last_bin + 1):
-        if here := histograms[lane, level]:
+        here = histograms[lane, level]
+        if here:
             observed, expected = left >> bits & (1 << bits) - 1, left & (1 << bits) - 1
             valid = (min_leaf <= left >> 2 * bits) & (left >> 2 * bits <= rows - min_leaf)
             valid &= (expected > 1) & (expected < events - 1)
             # The floor lets a node split where no single cut helps, as in a pure interaction.
             statistic = ((observed - expected) ** 2 + 1e-9) / (expected * (events - expected) + 1) * valid
             cut = (previous + level - 1) // 2 if statistic > best else cut
-            best, left, previous, histograms[lane, level] = max(best, statistic), left + here, level, 0
+            best, left, previous = max(best, statistic), left + here, level
+            histograms[lane, level] = 0
     return best, cut
 
 

@@ -21,7 +21,7 @@ def timed(work, repeats=1):
 
 
 def arrays(frame):
-    X = frame.drop(columns=["time", "event", "split"], errors="ignore").to_numpy(dtype=float)
+    X = frame.drop(columns=["time", "event", "entry", "split"], errors="ignore").to_numpy(dtype=float)
     return (
         np.ascontiguousarray(X),
         frame["time"].to_numpy(dtype=float),
@@ -48,15 +48,35 @@ def fit_lifelines(frame):
 def cox(frame, repeats):
     import lifelines  # noqa: F401  (so that no import is timed)
     from survival import coxph
-    from survival.regression import coxph_fit
+
+    outcome = [name for name in ("entry", "time", "event") if name in frame]
+    formula = f"Surv({', '.join(outcome)}) ~ {' + '.join(frame.columns.drop(outcome))}"
+    seconds, fit = timed(lambda: coxph(formula, data=frame), repeats)
+    python = {} if "entry" in frame else {"lifelines": timed(lambda: fit_lifelines(frame))[0]}
+    return {"frame": seconds, "coefficients": list(fit.coefficients)} | python
+
+
+def fine_gray(frame):
+    from comprisk import FineGrayRegression
 
     X, duration, event = arrays(frame)
-    # The array call is the package's fastest: it skips the formula and the frame.
-    rust, fit = timed(lambda: coxph_fit(duration, event, X), repeats)
-    formula = f"Surv(time, event) ~ {' + '.join(frame.columns.drop(['time', 'event']))}"
-    framed, _ = timed(lambda: coxph(formula, data=frame), repeats)
-    python, _ = timed(lambda: fit_lifelines(frame), min(repeats, 2))
-    return {"arrays": rust, "frame": framed, "lifelines": python, "coefficients": list(fit.coefficients)}
+    (plain, fit), (robust, _) = (
+        timed(lambda robust=robust: FineGrayRegression(robust_se=robust).fit(X, time=duration, event=event), 3)
+        for robust in (False, True)
+    )
+    return {"plain": plain, "robust": robust, "coefficients": fit.coef_.tolist()}
+
+
+def competing_forest(frame, *times):
+    from comprisk import CompetingRiskForest
+
+    def fit(rows, trees):
+        return CompetingRiskForest(trees, min_samples_leaf=15, random_state=0, n_jobs=1).fit(*arrays(rows))
+
+    train, test = halves(frame)
+    fit(train[:500], 2)  # so that no compilation is timed
+    seconds, forest = timed(lambda: fit(train, 50))
+    return {"seconds": seconds, "risk": forest.predict_cif(arrays(test)[0], np.array(times))[:, 0].tolist()}
 
 
 def concordance(frame):
@@ -164,7 +184,6 @@ def table3(frame, splits):
     return {"seconds": seconds / splits, "concordance": np.mean(results, axis=0).tolist()}
 
 
-JOBS = {job.__name__: job for job in (cox, concordance, forest_speed, forest_predictions, deepsurv, table3)}
 if __name__ == "__main__":
     job, path, *numbers = sys.argv[1:]
-    print(json.dumps(JOBS[job](pd.read_parquet(path), *map(json.loads, numbers))))
+    print(json.dumps(globals()[job](pd.read_parquet(path), *map(json.loads, numbers))))
