@@ -21,7 +21,7 @@ from recidia.api import (
 from recidia_plugins.classifiers.options import refuse_above
 from recidia_plugins.classifiers.scaling import centre_and_scale
 from recidia_plugins.classifiers.shrinkage import likeliest_c
-from recidia_plugins.regression.inference import aliasing, gram, sandwich, warn_of_degenerate
+from recidia_plugins.regression.inference import aliasing, gram, sandwich, score_variance, warn_of_degenerate
 from recidia_plugins.regression.model import Regression
 from recidia_plugins.regression.ratios import Ratio
 from recidia_plugins.regression.terms import MAX_COLUMNS, Interactions, Splines, changed
@@ -92,11 +92,12 @@ class Logistic(Regression, Classifier):
         covariances = [np.linalg.inv(information + np.diag(penalty))]
         if observed.needs_robust_errors:
             scores = standard * (weight * (data.event - risk))[:, None]
+            if observed.imputed:  # Louis (1982): imputed outcomes tell only as much as their scores vary
+                covariances.append(np.linalg.inv(score_variance(scores, observed.person) + np.diag(penalty)))
             covariances.append(sandwich(covariances[0], scores, observed.person, penalty))
         covariances = [changed(one[1:, 1:] / np.outer(scale, scale), change) for one in covariances]
+        self.covariance_ = _widest(covariances) if observed.imputed else covariances[-1]
         self._keep(slopes / scale, centre, entangled, change)
-        # An imputed outcome varies less than a real one would, which can make the sandwich too narrow.
-        self.covariance_ = _widened(covariances[-1], covariances[0]) if observed.imputed else covariances[-1]
 
     @property
     def coefficients_(self) -> Array:
@@ -139,10 +140,8 @@ def _default_c(standard: Array, event: Array, weight: Array) -> float:
     return 1.0 if ample else likeliest_c(standard, event, weight)
 
 
-def _widened(covariance: Array, least: Array) -> Array:
-    """With the same correlations, and no variance below that in `least`."""
-    variance = covariance.diagonal()
-    factor = np.sqrt(
-        np.divide(least.diagonal(), variance, np.ones(len(variance)), where=variance > 0).clip(1)
-    )
-    return covariance * np.outer(factor, factor)
+def _widest(covariances: list[Array]) -> Array:
+    """The last one's correlations, with each term's largest variance."""
+    variances = np.array([one.diagonal() for one in covariances])
+    factor = np.sqrt(variances.max(axis=0) / np.where(variances[-1] > 0, variances[-1], 1))
+    return np.asarray(covariances[-1] * np.outer(factor, factor))

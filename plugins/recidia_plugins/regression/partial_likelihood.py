@@ -61,7 +61,8 @@ def fit_cox(
     width, events = len(centre), float(sets.event_weight.sum())
     first = derivatives(sets, rows, np.zeros(width))
     if isinstance(ridge, str):
-        ridge = 1 / likeliest_variance(first[1], first[2])
+        ridge, start = _likeliest_ridge(sets, rows, first)
+        start /= scale
     penalty = np.zeros(width) + ridge
     redundant, entangled = aliasing(first[2], events)
     # A ridge shares an effect between columns that cannot be told apart, so it needs none of them dropped.
@@ -126,6 +127,18 @@ def information(rows: Array, expected: Array, means: Means, by_event: Array) -> 
     spread = sets.by_slot(by_event * np.square(means.along))[sets.tied]
     between = gram(means.centre, sets.by_slot(by_event)) + gram(means.drift, spread)
     return np.asarray(gram(rows, expected) - between)
+
+
+def _likeliest_ridge(sets: RiskSets, rows: Array, current: Derivatives) -> tuple[float, Array]:
+    """The ridge, and a start. It is chosen again after each of two steps, as effects look weaker from 0."""
+    beta = np.zeros(rows.shape[1])
+    for step in range(3):
+        if step:
+            current = derivatives(sets, rows, beta)
+        pull = current[1] + current[2] @ beta
+        ridge = 1 / likeliest_variance(pull, current[2])
+        beta = np.linalg.solve(current[2] + ridge * np.eye(len(beta)), pull)
+    return ridge, beta
 
 
 def _newton(

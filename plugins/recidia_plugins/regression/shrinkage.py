@@ -8,9 +8,9 @@ _CANDIDATES = np.geomspace(1e-3, 1, 31)
 
 
 def likeliest_variance(score: Array, information: Array) -> float:
-    """The prior variance of standardised coefficients, by empirical Bayes, from the derivatives at no effect.
+    """The prior variance of standardised coefficients, by empirical Bayes: the posterior mean of its logarithm.
 
-    The likelihood is taken as normal there, and the result is the posterior mean of the variance's logarithm.
+    The log-likelihood is taken as quadratic, with the slope `score` where all coefficients are 0.
     """
     curvature, axes = np.linalg.eigh(information)
     spread = 1 + np.outer(_CANDIDATES, curvature.clip(0))

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -94,7 +93,15 @@ class SurvivalForest(SurvivalModel):
         bins = self._bins(data.matrix)[order]
 
         columns, last_bin = np.ascontiguousarray(bins.T), np.array([len(edges) for edges in self.edges_], int)
-        times_drawn = partial(tree.bootstrap, person, people, draws)
+        # Weighted people are drawn by their weight. Weighing them within small leaves would bias the risks.
+        mean_weight = np.bincount(person, weight) / np.bincount(person)
+        chance = mean_weight / mean_weight.sum() if np.ptp(mean_weight) else None
+        weight = weight / mean_weight[person]
+
+        def times_drawn(seed: int) -> Array:
+            if chance is None:
+                return tree.bootstrap(person, people, draws, seed)
+            return np.random.default_rng(seed).multinomial(draws, chance)[person]
 
         def grow(seed: int) -> dict[str, Array]:
             counts = times_drawn(seed)

@@ -17,7 +17,9 @@ def literal_efron(observed, stratum, score):
     total, hazard, in_sight = 0.0, weight * np.exp(score), observed.risk_table().censoring().just_before
     for moment, own in set(zip(time[status == 1], stratum[status == 1], strict=True)):
         tied = (time == moment) & (status == 1) & (stratum == own)
-        share = np.where(time >= moment, entry < moment, (status > 1) * in_sight(moment) / in_sight(time))
+        share = 1.0 * (entry < moment) * (time >= moment)
+        staying = (status > 1) & (time < moment)
+        share[staying] = in_sight(moment) / in_sight(time[staying])
         total += weight[tied] @ score[tied]
         for gone in np.arange(tied.sum()) / tied.sum():
             at_risk = hazard @ (share * (stratum == own))

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from attrs import evolve
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
@@ -44,7 +43,7 @@ def test_options_name_the_users_columns_behind_an_encoder_and_are_saved(encoder,
     X, y = records()
     options = {"strata": ["county"], "interactions": [["race", "score"]], "splines": ["age"]}
     data = rc.Dataset(
-        X.join(y), rc.Outcome(event="event", time="time", horizons=[365]), ["race", "sex", "score", "age"]
+        X.join(y), rc.Outcome(event="event", time="time", horizons=[365]), rc.Features(nominal=["race", "sex"], numeric=["score", "age"])
     )
     result = rc.Experiment(
         data, models=[{"name": "cox", **options}], encoders=[encoder], explainers=[], validation=rc.Validation(folds=2, repeats=1)
@@ -189,15 +188,11 @@ def test_each_ratio_says_which_kind_it_is():
     assert_allclose(np.log(ages), [0.016352, 0.0652, -0.016897], atol=1e-6)
 
 
-def test_imputed_outcomes_do_not_narrow_an_odds_ratios_interval():
-    X, y = records(300)
-    X, chance = X[["score"]], np.where(X.index % 2, 0.3, y["time"] < 200)
+def test_imputed_outcomes_add_no_certainty():
+    X, y = records(600)
+    X, known = X[["score"]], X.index % 2 == 0
+    alone = rc.model("logistic").fit(X[known], y["time"][known] < 200)
+    chance = np.where(known, y["time"] < 200, alone.predict_proba(X)[:, 1])
     rows, label = np.nonzero(weights := np.column_stack([1 - chance, chance]))
-    pairs = Observed(label, weight=weights[rows, label], person=rows)
-    narrow, wide = (
-        rc.model("logistic").fit(X.iloc[rows], evolve(pairs, imputed=imputed)).summary().loc["score", "sd"]
-        for imputed in (False, True)
-    )
-    rate = chance.mean()
-    assert narrow < 0.8 * wide
-    assert wide == pytest.approx(1 / np.sqrt(300 * rate * (1 - rate) * X["score"].var()), rel=0.02)
+    pairs = Observed(label, weight=weights[rows, label], person=rows, imputed=True)
+    assert_allclose(rc.model("logistic").fit(X.iloc[rows], pairs).summary()["sd"], alone.summary()["sd"], rtol=0.05)
