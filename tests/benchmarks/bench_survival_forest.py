@@ -39,7 +39,10 @@ def competing(shape, frame):
     X, y, new, new_y = cohorts.halves(frame)
     times = np.quantile(y["time"][y["event"] == 1], np.linspace(0.1, 0.9, 9), method="higher")
     ours, theirs = seconds(lambda: fit(X, y, 50), 2), peer("competing_forest", frame, *times)
-    work, brier = f"Forest with competing events, {len(X):,} × {X.shape[1]}, {shape}", rc.metric("integrated_brier")
+    work, brier = (
+        f"Forest with competing events, {len(X):,} × {X.shape[1]}, {shape}",
+        rc.metric("integrated_brier"),
+    )
     yield speedup(work, ours, theirs["seconds"], "comprisk", 10)
     risks = fit(X, y, 50).predict_risk(new, times), theirs["risk"]
     gap = np.subtract(*(brier(new_y, risk, horizons=times) for risk in risks))

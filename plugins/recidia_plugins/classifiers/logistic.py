@@ -1,5 +1,6 @@
 """Logistic regression."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from recidia.api import (
     Exhibit,
     Finding,
     RecidiaError,
+    RecidiaWarning,
     ReportContext,
     Training,
     number_option,
@@ -21,7 +23,7 @@ from recidia.api import (
 from recidia_plugins.classifiers.options import refuse_above
 from recidia_plugins.classifiers.scaling import centre_and_scale
 from recidia_plugins.classifiers.shrinkage import likeliest_c
-from recidia_plugins.regression.inference import aliasing, gram, sandwich, score_variance, warn_of_degenerate
+from recidia_plugins.regression.inference import ENTANGLED, aliasing, gram, naming, sandwich, score_variance
 from recidia_plugins.regression.model import Regression
 from recidia_plugins.regression.ratios import Ratio
 from recidia_plugins.regression.terms import MAX_COLUMNS, Interactions, Splines, changed
@@ -86,8 +88,7 @@ class Logistic(Regression, Classifier):
         standard[:, 0] = 1
         risk = expit(standard @ np.append(self.intercept_, slopes))
         information = gram(standard, weight * risk * (1 - risk))
-        entangled, nothing = aliasing(information, information[0, 0])[1][1:], np.zeros(len(scale), dtype=bool)
-        warn_of_degenerate(terms.features, nothing, nothing, entangled)
+        entangled = aliasing(information, information[0, 0])[1][1:]
         penalty = np.append(0, np.full(len(scale), 1 / self.C_))
         covariances = [np.linalg.inv(information + np.diag(penalty))]
         if observed.needs_robust_errors:
@@ -113,6 +114,12 @@ class Logistic(Regression, Classifier):
             return None
         return Additive(lambda matrix: (matrix - self.centre_) * self.coef_, self.intercept_, "log-odds")
 
+    def summary(self) -> pd.DataFrame:
+        """By term: the log odds ratio for one unit, its `sd`, its 95% interval, the odds `ratio`, and Wald's `p`."""
+        for text in self._doubts():
+            warnings.warn(text, RecidiaWarning, stacklevel=2)
+        return super().summary()
+
     def joint_tests(self) -> pd.DataFrame:
         """Wald tests for each feature, spline and interaction: `chi_squared`, `df` and `p`."""
         self.require_fitted()
@@ -125,7 +132,12 @@ class Logistic(Regression, Classifier):
         if self.C_ < 1:
             shrunk = "The ratios are shrunk towards 1, which predicts better but understates strong links."
             ratio = evolve(ratio, meaning=f"{ratio.meaning} {shrunk}")
-        return [self.ratio_exhibit(context.X, context.observed, ratio), *self._joint_exhibits()]
+        X, observed = context.X, context.observed
+        if observed.time is not None and context.horizons:  # those censored early say little about a ratio
+            known = np.flatnonzero((observed.status > 0) | (observed.time >= context.horizons[-1]))
+            X, observed = X.iloc[known], observed.take(known)
+        items: list[Exhibit | Finding] = [self.ratio_exhibit(X, observed, ratio), *self._shape_exhibits(X)]
+        return items + [Finding("caution", "indistinguishable_terms", text) for text in self._doubts()]
 
     def set_state(self, state: dict[str, Any]) -> None:
         if "sd_" in state:  # Recidia 0.1 kept no covariances
@@ -133,6 +145,10 @@ class Logistic(Regression, Classifier):
             state["coef_"], variances = state.pop("coefficients_"), np.nan_to_num(state.pop("sd_")) ** 2
             state["covariance_"] = np.where(np.eye(len(variances)), variances, np.nan)
         super().set_state(state)
+
+    def _doubts(self) -> list[str]:
+        entangled = np.asarray(self.entangled_)
+        return [naming(ENTANGLED, self._terms().features, entangled)] if entangled.any() else []
 
 
 def _default_c(standard: Array, event: Array, weight: Array) -> float:

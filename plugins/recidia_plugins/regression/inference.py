@@ -14,6 +14,18 @@ from recidia_plugins.regression.risk_sets import add_up
 _REDUNDANT = 1e-9
 _JITTER = 1e-12
 _BLOCK_CELLS = 2**15
+_DROPPED = (
+    "Left out of the regression: {}, in whole or in part. Each such term is constant, or follows from earlier ones "
+    "(a copy, a complement or a total)."
+)
+ENTANGLED = (
+    "Some terms of {} cannot be told apart, so they get no ratio. One follows from the others, as when a column is "
+    "blank for exactly one group. The risks still hold. For ratios, remove one of these features."
+)
+_RIDGED = (
+    "The effect of {} cannot be estimated, so it was shrunk towards none. Probably nobody, or everybody, with one of "
+    "its values had the event. Merge rare levels, or remove the feature."
+)
 
 
 def wald_table(terms: list[str], estimate: Array, variance: Array) -> pd.DataFrame:
@@ -89,26 +101,11 @@ def warn_of_degenerate(
     features: Sequence[str], dropped: Array, ridged: Array, entangled: Array | None = None
 ) -> None:
     """`features` holds each column's. A level is never named, as it may be one person's."""
+    for marked, text in ((dropped, _DROPPED), (entangled, ENTANGLED), (ridged, _RIDGED)):
+        if marked is not None and marked.any():
+            warnings.warn(naming(text, features, marked), RecidiaWarning, stacklevel=4)
 
-    def names(marked: Array) -> str:
-        return listed(dict.fromkeys(features[column] for column in np.flatnonzero(marked)))
 
-    def warn(text: str) -> None:
-        warnings.warn(text, RecidiaWarning, stacklevel=6)
-
-    if dropped.any():
-        warn(
-            f"Left out of the regression: {names(dropped)}, in whole or in part. Each such term is constant, or "
-            "follows from earlier ones (a copy, a complement or a total)."
-        )
-    if entangled is not None and entangled.any():
-        warn(
-            f"Some terms of {names(entangled)} cannot be told apart, so they get no ratio. One follows from the "
-            "others, as when a column is blank for exactly one group. Risks are not affected. For ratios, remove "
-            "one of these features."
-        )
-    if ridged.any():
-        warn(
-            f"The effect of {names(ridged)} cannot be estimated, so it was shrunk towards none. Probably nobody, "
-            "or everybody, with one of its values had the event. Merge rare levels, or remove the feature."
-        )
+def naming(text: str, features: Sequence[str], marked: Array) -> str:
+    """A message about the features of the marked columns."""
+    return text.format(listed(dict.fromkeys(features[column] for column in np.flatnonzero(marked))))

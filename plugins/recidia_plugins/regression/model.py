@@ -9,7 +9,13 @@ from scipy.special import chdtrc
 
 from recidia.api import Array, Columns, Design, Exhibit, Model, Observed, RecidiaError, origins, suggest
 from recidia_plugins.regression.inference import chi_squared, wald_table
-from recidia_plugins.regression.ratios import Ratio, people_behind, ratio_exhibit, reference_levels
+from recidia_plugins.regression.ratios import (
+    Ratio,
+    people_behind,
+    ratio_exhibit,
+    reference_levels,
+    spline_exhibit,
+)
 from recidia_plugins.regression.terms import Interactions, Splines, Terms, column_names, crossed
 
 
@@ -98,15 +104,23 @@ class Regression(Model):
             ratio or self.ratio, summary, terms, reference_levels(terms, self.design_), people
         )
 
-    def _joint_exhibits(self) -> list[Exhibit]:
-        """The joint tests, where the single terms are hard to read without them."""
+    def _shape_exhibits(self, X: Columns) -> list[Exhibit]:
+        """What splines and interactions need, as their single terms are hard to read."""
         if not self._shaped_columns():
             return []
         caption = (
             "Each row tests whether all the terms of a feature, a spline's bends or an interaction could be without "
             "effect. A small p says that they matter."
         )
-        return [Exhibit("joint_tests", "Joint tests", self.joint_tests().reset_index(), caption)]
+        exhibits, terms = (
+            [Exhibit("joint_tests", "Joint tests", self.joint_tests().reset_index(), caption)],
+            self._terms(),
+        )
+        if (terms.curved & ~terms.products).any():
+            exhibits.append(
+                spline_exhibit(self.ratio, terms, self._design_matrix(X), self.coef_, self.covariance_)
+            )
+        return exhibits
 
     def _keep(self, coefficients: Array, centre: Array, entangled: Array, change: Array | None) -> None:
         """Store a fit that was made on `matrix @ change`."""

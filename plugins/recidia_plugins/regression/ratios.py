@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 from attrs import frozen
+from scipy.special import ndtri
 
-from recidia.api import MUTED, SERIES, Array, Design, Exhibit
+from recidia.api import Array, Design, Exhibit, curves, forest_plot, guide_line, panels
 from recidia_plugins.regression.terms import Terms
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ def ratio_exhibit(
         "A term with no ratio is constant, or cannot be told apart from another.": summary["sd"].isna().any(),
         "A term with a colon multiplies the ratios of its parts, each of which holds where the other is 0 or at its "
         "reference.": terms.products.any(),
-        "Terms with a prime are the bends of a spline, and mean nothing alone: see the joint tests.": terms.knots,
+        "A spline's terms mean nothing one by one: see its curve and the joint tests.": terms.knots,
         f"The figure shows the {_MOST_DRAWN} clearest terms.": len(frame) > _MOST_DRAWN,
     }
     return Exhibit(
@@ -58,7 +59,7 @@ def ratio_exhibit(
         ratio.title or f"{ratio.quantity}s",
         frame if any(references) else frame.drop(columns="reference"),
         caption=" ".join(sentence for sentence, applies in sentences.items() if applies),
-        draw=partial(_draw, ratio),
+        draw=partial(_draw_ratios, ratio, set(summary.index[terms.of_splines])),
         alt=f"Each term's {ratio.quantity.lower()} as a dot with its interval, beside a line at 1, which is no effect.",
         people="people",
         rates=(ratio.column, "low", "high", "p"),
@@ -115,13 +116,52 @@ def people_behind(terms: Terms, design: Design, matrix: Array, person: Array | N
     ]
 
 
-def _draw(ratio: Ratio, frame: pd.DataFrame, figure: "Figure") -> None:
+def spline_exhibit(
+    ratio: Ratio, terms: Terms, matrix: Array, coefficients: Array, covariance: Array
+) -> Exhibit:
+    """Each spline's ratio against the middle of its column, from the 5th to the 95th percentile."""
+    frames, single = [], np.flatnonzero(~terms.products)
+    for column, knots in terms.knots.items():
+        low, middle, high = np.quantile(matrix[:, column], [0.05, 0.5, 0.95])
+        low, high = (low, high) if low < high else (knots[0], knots[-1])
+        step = 10 ** np.floor(np.log10((high - low) / 10))
+        values = np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step
+        people = np.zeros((len(values), terms.width))
+        people[:, column] = values
+        contrast = terms.expand(people)[:, single]
+        contrast -= contrast[np.abs(values - middle).argmin()].copy()
+        if (own := np.flatnonzero(contrast.any(axis=0))).size:
+            contrast, own = contrast[:, own], single[own]
+            sd = np.sqrt(((contrast @ covariance[np.ix_(own, own)]) * contrast).sum(axis=1))
+            limits = np.exp(
+                (contrast @ coefficients[own])[:, None] + np.outer(sd, ndtri([0.5, 0.025, 0.975]))
+            )
+            frame = pd.DataFrame(limits, columns=["estimate", "low", "high"])
+            frames.append(frame.assign(feature=terms.made_of[own[0]][0], value=values.round(12)))
+    others = " Columns that interact with it are at 0, or at their reference." if terms.products.any() else ""
+    return Exhibit(
+        "spline_ratios",
+        f"{ratio.quantity}s along each spline",
+        pd.concat(frames, ignore_index=True)[["feature", "value", "estimate", "low", "high"]],
+        f"Each value against the median, the other features held equal, with 95% intervals. {ratio.meaning}{others}",
+        draw=partial(_draw_splines, ratio),
+        alt=f"For each spline, a curve of the {ratio.quantity.lower()} with its interval.",
+    )
 
-    shown = frame.dropna().nsmallest(_MOST_DRAWN, "p").sort_index()
-    figure.set_size_inches(6.4, 1.2 + 0.28 * len(shown))
-    axes, places = figure.subplots(), np.arange(len(shown))
-    axes.axvline(1, color=MUTED, linewidth=0.8)
-    axes.hlines(places, shown["low"], shown["high"], color=SERIES[0])
-    axes.plot(shown[ratio.column], places, "o", color=SERIES[0])
-    axes.set_yticks(places, shown["term"], parse_math=False)
-    axes.set(xscale="log", xlabel=f"{ratio.quantity} (log scale)", ylim=(max(len(shown), 1) - 0.5, -0.5))
+
+def _draw_ratios(ratio: Ratio, bends: set[str], frame: pd.DataFrame, figure: "Figure") -> None:
+    shown = frame[~frame["term"].isin(bends)].dropna().nsmallest(_MOST_DRAWN, "p").sort_index()
+    if "reference" in shown:
+        against = (" (against " + shown["reference"] + ")").where(shown["reference"] != "", "")
+        shown = shown.assign(term=shown["term"] + against)
+    forest_plot(figure, shown, "term", ratio.column, ratio=True, axis=ratio.quantity)
+
+
+def _draw_splines(ratio: Ratio, frame: pd.DataFrame, figure: "Figure") -> None:
+    features = frame.groupby("feature", sort=False)
+    size = (min(3.6 * len(features) + 1, 9), 2.8 * -(-len(features) // 3))
+    for axes, (name, rows) in zip(panels(figure, len(features), 3, size), features, strict=False):
+        curves(axes, rows, "value", "feature")
+        guide_line(axes.axhline(1))
+        axes.set_xlabel(str(name), parse_math=False)
+        axes.set(ylabel=ratio.quantity, ylim=(0, min(rows["high"].max(), 2 * rows["estimate"].max()) * 1.05))

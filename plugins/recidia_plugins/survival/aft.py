@@ -148,7 +148,7 @@ class AcceleratedFailureTime(RegressionByCause):
         return Additive(lambda matrix: (self.centre_ - matrix) * self.coef_, 0.0, "log-acceleration")
 
     def report_items(self, context: ReportContext) -> list[Exhibit | Finding]:
-        return [*self._ratio_exhibits(context)]
+        return [*self.ratio_exhibits(context.X, context.observed)]
 
 
 def _fit(

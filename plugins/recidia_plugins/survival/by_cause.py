@@ -3,8 +3,9 @@
 import pandas as pd
 from attrs import evolve
 
-from recidia.api import Exhibit, ReportContext, SurvivalModel
+from recidia.api import Columns, Exhibit, Observed, SurvivalModel
 from recidia_plugins.regression.model import Regression
+from recidia_plugins.regression.ratios import Ratio
 
 _CAUSE_SPECIFIC = (
     "These ratios are cause-specific: they compare people who are still free of every kind of event. A feature that "
@@ -28,18 +29,19 @@ class RegressionByCause(Regression, SurvivalModel):
         """Wald tests for each feature, spline and interaction: `chi_squared`, `df` and `p`."""
         return Regression.joint_tests(self.of_cause(cause))
 
-    def _ratio_exhibits(self, context: ReportContext) -> list[Exhibit]:
-        causes, exhibits = context.observed.causes, []
-        if len(causes) == 1:
-            return [self.ratio_exhibit(context.X, context.observed)]
-        for cause in causes:
-            title = f"Cause-specific {self.ratio.quantity.lower()}s"
-            ratio = evolve(
-                self.ratio,
-                name=self.ratio.name if cause == 1 else f"{self.ratio.name}_cause_{cause}",
-                title=title if cause == 1 else f"{title} for competing event {cause - 1}",
-                meaning=f"{self.ratio.meaning} {_CAUSE_SPECIFIC}",
-                kind="cause-specific",
-            )
-            exhibits.append(self.of_cause(cause).ratio_exhibit(context.X, context.observed, ratio))
+    def ratio_exhibits(self, X: Columns, observed: Observed, ratio: Ratio | None = None) -> list[Exhibit]:
+        """A table and figure of ratios for each cause, given the training rows. `ratio` names them otherwise."""
+        ratio = ratio or self.ratio
+        if not self.rivals_:
+            return [self.ratio_exhibit(X, observed, ratio)]
+        title = ratio.title or f"{ratio.quantity}s"
+        ratio = evolve(ratio, meaning=f"{ratio.meaning} {_CAUSE_SPECIFIC}", kind="cause-specific")
+        exhibits = [self.ratio_exhibit(X, observed, evolve(ratio, title=f"{title}, cause-specific"))]
+        for cause, rival in enumerate(self.rivals_, start=2):
+            if rival is not None:
+                which = "the competing event" if len(self.rivals_) == 1 else f"competing event {cause - 1}"
+                own = evolve(
+                    ratio, name=f"{ratio.name}_cause_{cause}", title=f"{title} of {which}, cause-specific"
+                )
+                exhibits.append(rival.ratio_exhibit(X, observed, own))
         return exhibits

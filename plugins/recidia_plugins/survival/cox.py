@@ -162,8 +162,8 @@ class Cox(RegressionByCause, ProportionalHazards):
         tests = self.proportional_hazards_test(context.X, context.observed)
         caption = "The model assumes that each effect stays the same over time. A small p says it does not."
         items: list[Exhibit | Finding] = [
-            *self._ratio_exhibits(context),
-            *self._joint_exhibits(),
+            *self.ratio_exhibits(context.X, context.observed),
+            *self._shape_exhibits(context.X),
             Exhibit("proportional_hazards", "Test of proportional hazards", tests.reset_index(), caption),
         ]
         by_feature = tests["p"].iloc[:-1].sort_values()

@@ -1,10 +1,8 @@
 """Fine and Gray's regression of the cumulative incidence of one event among several."""
 
-import numpy as np
-
-from recidia.api import Array, Exhibit, Observed, ReportContext, RiskTable
+from recidia.api import Array, Observed
 from recidia_plugins.regression.ratios import Ratio
-from recidia_plugins.regression.risk_sets import RiskSets, add_up
+from recidia_plugins.regression.risk_sets import RiskSets
 from recidia_plugins.regression.subdistribution import SubdistributionSets
 from recidia_plugins.survival.cox import Cox
 
@@ -36,8 +34,3 @@ class FineGray(Cox):
 
     def _risk_sets(self, observed: Observed, stratum: Array | None) -> RiskSets:
         return SubdistributionSets(observed, stratum)
-
-    def _ratio_exhibits(self, context: ReportContext) -> list[Exhibit]:
-        return [self.ratio_exhibit(context.X, context.observed)]
-
-

@@ -17,7 +17,11 @@ _ROWS_ABREAST = 16
 @compiled
 def bootstrap(person: Array, people: int, draws: int, seed: int) -> Array:
     """How often each row's person is drawn. The random numbers are SplitMix64's."""
-    drawn, counts, state = np.zeros(people, np.int32), np.empty(len(person), np.float64), np.uint64(seed << 32)
+    drawn, counts, state = (
+        np.zeros(people, np.int32),
+        np.empty(len(person), np.float64),
+        np.uint64(seed << 32),
+    )
     for _ in range(draws):
         state += np.uint64(0x9E3779B97F4A7C15)
         mixed = (state ^ state >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
@@ -171,7 +175,9 @@ def _tally(bins: Array, candidates: Array, first: int, rows: Array, packed: Arra
 
 
 @compiled
-def _best_cut(histograms: Array, lane: int, last_bin: int, bits: int, min_leaf: int, rows: int) -> tuple[float, int]:
+def _best_cut(
+    histograms: Array, lane: int, last_bin: int, bits: int, min_leaf: int, rows: int
+) -> tuple[float, int]:
     """The largest log-rank statistic `(O − E)² (1/E + 1/(D − E))`, in a unit of the node's own, and its cut.
 
     Leaves that histogram empty.

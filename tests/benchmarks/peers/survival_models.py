@@ -61,7 +61,9 @@ def fine_gray(frame):
 
     X, duration, event = arrays(frame)
     (plain, fit), (robust, _) = (
-        timed(lambda robust=robust: FineGrayRegression(robust_se=robust).fit(X, time=duration, event=event), 3)
+        timed(
+            lambda robust=robust: FineGrayRegression(robust_se=robust).fit(X, time=duration, event=event), 3
+        )
         for robust in (False, True)
     )
     return {"plain": plain, "robust": robust, "coefficients": fit.coef_.tolist()}

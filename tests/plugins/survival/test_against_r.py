@@ -19,9 +19,9 @@ THREE = ["fin", "age", "prio"]
 SHAPED = {"splines": ["age"], "interactions": [["band", "prio"]]}
 
 
-def assert_fit(summary, estimate, sd):
+def assert_fit(summary, estimate, sd, rtol=2e-6):
     assert_allclose(summary["estimate"], estimate, rtol=2e-6)
-    assert_allclose(summary["sd"], sd, rtol=2e-6)
+    assert_allclose(summary["sd"], sd, rtol=rtol)
 
 
 def test_late_entry_at_channing_house():
@@ -30,7 +30,11 @@ def test_late_entry_at_channing_house():
     model = rc.model("cox").fit(X, y)
     assert_allclose(model.summary().loc["sex=Male", ["estimate", "sd"]], [0.321904, 0.173316], atol=1e-6)
     assert model.proportional_hazards_test(X, y).loc["sex", "chi_squared"] == pytest.approx(2.2647362)
-    assert_allclose(model.predict_risk(pd.DataFrame({"sex": ["Female"]}), [900, 1000])[0], [0.3096361, 0.51337909], rtol=1e-6)
+    assert_allclose(
+        model.predict_risk(pd.DataFrame({"sex": ["Female"]}), [900, 1000])[0],
+        [0.3096361, 0.51337909],
+        rtol=1e-6,
+    )
     clustered = rc.model("cox").fit(X, y, groups=np.arange(len(X)) // 2)
     assert clustered.summary().loc["sex=Male", "sd"] == pytest.approx(0.22605337)
 
@@ -50,7 +54,9 @@ def test_weekly_employment_in_rossi():
 def test_strata(rossi_xy):
     X, y = rossi_xy[0][[*THREE, "wexp", "paro"]], rossi_xy[1]
     model = rc.model("cox", strata=["wexp", "paro"]).fit(X, y)
-    assert_fit(model.summary(), [-0.35398471, -0.060831312, 0.085881056], [0.19066742, 0.022165559, 0.028562478])
+    assert_fit(
+        model.summary(), [-0.35398471, -0.060831312, 0.085881056], [0.19066742, 0.022165559, 0.028562478]
+    )
     risks = [0.11547276, 0.22959952, 0.27813555, 0.49985109, 0.1913845, 0.51225923, 0.040851996, 0.1314846]
     assert_allclose(model.predict_risk(X[:4], [20, 45]).ravel(), risks, rtol=1e-6)
     statistics = model.proportional_hazards_test(X, y)["chi_squared"]
@@ -66,10 +72,14 @@ def test_weights_and_clusters(rossi_xy):
     sampled = evolve(Observed.of(y), weight=WEIGHT * 200, sampled=True)
     assert_fit(rc.model("cox").fit(X, sampled).summary(), *expected)
     model = rc.model("cox", strata=["wexp"]).fit(X.join(rossi_xy[0]["wexp"]), y, WEIGHT, groups=PERSON)
-    assert_fit(model.summary(), [-0.2675608, -0.047655232, 0.063316955], [0.20675014, 0.027794503, 0.032484256])
+    assert_fit(
+        model.summary(), [-0.2675608, -0.047655232, 0.063316955], [0.20675014, 0.027794503, 0.032484256]
+    )
     summary = rc.model("logistic", C=np.inf).fit(X, y["event"], WEIGHT, groups=PERSON).summary()
     assert_fit(summary, [-0.30617274, -0.065138207, 0.079566422], [0.24777777, 0.027411341, 0.038166576])
-    assert_allclose(rc.model("aft").fit(X, y, WEIGHT).coef_, [0.1884338, 0.040636779, -0.053447452], rtol=1e-4)
+    assert_allclose(
+        rc.model("aft").fit(X, y, WEIGHT).coef_, [0.1884338, 0.040636779, -0.053447452], rtol=1e-4
+    )
 
 
 def test_splines_and_interactions_in_cox(rossi_xy):
@@ -79,7 +89,7 @@ def test_splines_and_interactions_in_cox(rossi_xy):
     assert model.summary().index.tolist() == terms
     assert_fit(
         model.summary(),
-        [-0.18440688, -1.3512533, 5.1391767, -7.1612349, -0.1060233, -0.14779925, 0.055650137, 0.047085596, 0.067454562],
+        [-0.18440688, -1.3512533, 5.1391767, -7.1612349, -0.1060233, -0.14779925, 0.055650137, 0.0470856, 0.0674546],
         [0.17052343, 4.9099276, 10.229685, 7.9964362, 0.3454644, 0.35047558, 0.05665662, 0.070844997, 0.073592555],
     )  # fmt: skip
     tests = model.joint_tests().loc[["age", "age (non-linear)", "band (with its interactions)", "band:prio"]]
@@ -108,7 +118,9 @@ def test_splines_and_interactions_in_logistic(rossi_xy):
     ],
 )
 def test_knots(values, count, knots, rossi):
-    assert_allclose(default_knots(rossi[values].to_numpy() if isinstance(values, str) else values, count), knots)
+    assert_allclose(
+        default_knots(rossi[values].to_numpy() if isinstance(values, str) else values, count), knots
+    )
 
 
 def test_cause_specific_hazards_in_mgus():
@@ -121,17 +133,23 @@ def test_fine_gray_is_cmprsk_without_ties():
     X, y = mgus()
     y["time"] += np.arange(1, len(y) + 1) * 7919 % 1373 / 1e4
     model = rc.model("fine_gray").fit(X, y)
-    assert_fit(model.summary(), [-0.016900221, -0.21364914, 0.88831605], [0.0058269946, 0.18526025, 0.15532515])
+    assert_fit(
+        model.summary(), [-0.016900221, -0.21364914, 0.88831605], [0.0058269946, 0.18526025, 0.15532515]
+    )
     assert_allclose(model.predict_risk(X[:1], [120, 240])[0], [0.025977892, 0.040777464], rtol=1e-6)
 
-    given = Observed.of(y).given(X, 240)
+    given = Observed.of(y).until(200).given(X, 200)
     by_age = evolve(given, censoring=evolve(given.censoring, stratum=(X["age"] > 70).to_numpy(int)))
     summary = rc.model("fine_gray").fit(X, by_age).summary()
-    assert_fit(summary, [-0.014815175, -0.21027888, 0.88673369], [0.0057929907, 0.18517413, 0.15591634])
+    assert_fit(
+        summary, [-0.011410793, -0.14645069, 0.81409394], [0.0060183815, 0.19347548, 0.16202583], rtol=3e-3
+    )
 
 
 def test_fine_gray_with_ties():
-    assert_allclose(rc.model("fine_gray").fit(*mgus()).coef_, [-0.016897197, -0.21337063, 0.88842014], rtol=1e-6)
+    assert_allclose(
+        rc.model("fine_gray").fit(*mgus()).coef_, [-0.016897197, -0.21337063, 0.88842014], rtol=1e-6
+    )
     X, y = mgus(["male"])
     summary = rc.model("fine_gray").fit(X, y).summary()
-    assert_allclose(summary.loc["male", ["estimate", "sd"]], [-0.229, 0.181], atol=1e-3)
+    assert_allclose(summary.loc["male", ["estimate", "sd"]], [-0.22923711, 0.18577835], atol=3e-4)

@@ -90,11 +90,13 @@ def test_ridge_shares_an_effect_between_copies(rossi_xy):
 
 @pytest.mark.parametrize("sd", [0.05, 0.3])
 def test_an_automatic_ridge_finds_the_spread_of_the_effects(sd):
-    effects = np.random.default_rng(1).normal(0, sd, 30)
-    X, y = cohort(1000 if sd < 0.1 else 150, lambda X: X @ effects, columns=30)
-    auto, plain = (rc.model("cox", ridge=ridge).fit(X, y) for ridge in ("auto", 0))
-    assert 0.4 * sd < auto.ridge_**-0.5 < 1.6 * sd
-    assert np.square(auto.coef_ - effects).sum() < 0.9 * np.square(plain.coef_ - effects).sum()
+    effects, errors = np.random.default_rng(1).normal(0, sd, 30), np.zeros(2)
+    for seed in range(10):
+        X, y = cohort(1000 if sd < 0.1 else 150, lambda X: X @ effects, columns=30, seed=seed)
+        fits = [rc.model("cox", ridge=ridge).fit(X, y) for ridge in ("auto", 0)]
+        errors += [np.square(fit.coef_ - effects).sum() for fit in fits]
+        assert 0.5 * sd < fits[0].ridge_ ** -0.5 < 1.6 * sd
+    assert errors[0] < 0.75 * errors[1]
 
 
 @given(st.lists(st.floats(0.01, 3), max_size=4, unique=True))
@@ -121,7 +123,9 @@ def test_the_test_of_proportional_hazards_allows_for_people_who_repeat():
     X, y = cohort(600, linear)
     rows, model = np.tile(np.arange(600), 5), rc.model("cox").fit(X, y)
     repeated = model.proportional_hazards_test(X.iloc[rows], y.iloc[rows], groups=rows)
-    assert_allclose(repeated["chi_squared"], model.proportional_hazards_test(X, y)["chi_squared"], rtol=0.3, atol=0.1)
+    assert_allclose(
+        repeated["chi_squared"], model.proportional_hazards_test(X, y)["chi_squared"], rtol=0.3, atol=0.1
+    )
 
 
 def test_one_extreme_value_does_not_stop_the_fit(rossi_xy):

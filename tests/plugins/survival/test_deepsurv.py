@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import approx_fprime
 
 import recidia as rc
-from recidia.api import Training
+from recidia.api import Observed, Training
 from tests.plugins.survival.helpers import bent, cohort, linear, outcome
 
 torch = pytest.importorskip("torch")
@@ -82,7 +82,7 @@ def test_early_stopping_keeps_the_best_epoch():
 
 def test_people_are_held_out_whole():
     groups = np.arange(200) // 4
-    data = Training(np.zeros((200, 1)), groups % 2, np.ones(200), None, groups)
+    data = Training(np.zeros((200, 1)), Observed(groups % 2, np.ones(200), person=groups))
     fitted, held = network._inner_splits(
         data, network.Plan(1, 1, 0, 1, 2, 0, 5, 1, 1), np.random.default_rng(0)
     )

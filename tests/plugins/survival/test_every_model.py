@@ -128,7 +128,9 @@ def test_no_information_gives_the_base_rate(name, columns, rossi_xy):
 
 
 @regressions
-@pytest.mark.parametrize(("extra", "twin"), [(0.1, []), (lambda X: X["prio"], ["prio"]), (lambda X: 1 - X["fin"], ["fin"])])
+@pytest.mark.parametrize(
+    ("extra", "twin"), [(0.1, []), (lambda X: X["prio"], ["prio"]), (lambda X: 1 - X["fin"], ["fin"])]
+)
 @pytest.mark.filterwarnings("ignore:Some terms")
 def test_a_redundant_column_is_dropped_by_name(name, extra, twin, rossi_xy):
     X, y = rossi_xy

@@ -28,7 +28,10 @@ def literal_efron(observed, stratum, score):
 
 
 @pytest.mark.parametrize("kind", ["plain", "entry", "competing"])
-@given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 2), st.integers(0, 1)), max_size=25), st.integers(0, 99))
+@given(
+    st.lists(st.tuples(st.integers(0, 4), st.integers(0, 2), st.integers(0, 1)), max_size=25),
+    st.integers(0, 99),
+)
 def test_derivatives_are_those_of_the_literal_likelihood(kind, people, seed):
     time, cause, stratum = np.array([(2, 1, 0), *people]).T
     rng = np.random.default_rng(seed)
@@ -38,7 +41,9 @@ def test_derivatives_are_those_of_the_literal_likelihood(kind, people, seed):
     sets = SubdistributionSets(observed, stratum)
     value, gradient, information = derivatives(sets, X, beta)
     assert value == pytest.approx(literal_efron(observed, stratum, X @ beta), abs=1e-9)
-    assert_allclose(gradient, approx_fprime(beta, lambda b: literal_efron(observed, stratum, X @ b)), atol=1e-4)
+    assert_allclose(
+        gradient, approx_fprime(beta, lambda b: literal_efron(observed, stratum, X @ b)), atol=1e-4
+    )
     assert_allclose(information, -approx_fprime(beta, lambda b: derivatives(sets, X, b)[1]), atol=1e-4)
 
 

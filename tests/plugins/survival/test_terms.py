@@ -43,17 +43,23 @@ def test_options_name_the_users_columns_behind_an_encoder_and_are_saved(encoder,
     X, y = records()
     options = {"strata": ["county"], "interactions": [["race", "score"]], "splines": ["age"]}
     data = rc.Dataset(
-        X.join(y), rc.Outcome(event="event", time="time", horizons=[365]), rc.Features(nominal=["race", "sex"], numeric=["score", "age"])
+        X.join(y),
+        rc.Outcome(event="event", time="time", horizons=[365]),
+        rc.Features(nominal=["race", "sex"], numeric=["score", "age"]),
     )
     result = rc.Experiment(
-        data, models=[{"name": "cox", **options}], encoders=[encoder], explainers=[], validation=rc.Validation(folds=2, repeats=1)
+        data,
+        models=[{"name": "cox", **options}],
+        encoders=[encoder],
+        explainers=[],
+        validation=rc.Validation(folds=2, repeats=1),
     ).run()
     alone = fit("cox", X, y, **options)
     ratios = result.table("hazard_ratios").set_index("term")
     assert ratios.filter(like=":score", axis=0).shape[0] == 2
     assert_allclose(ratios.loc["age", "ratio"], alone.summary().loc["age", "ratio"], rtol=1e-6)
-    result.save(tmp_path / "run")
-    risks = rc.load(tmp_path / "run" / "model.recidia").predict(X).filter(like="risk_365")
+    result.save(tmp_path / "model.recidia")
+    risks = rc.load(tmp_path / "model.recidia").predict(X).filter(like="risk_365")
     assert_allclose(risks, alone.predict_risk(X, 365), atol=1e-6)
 
 
@@ -92,7 +98,10 @@ def test_a_stratum_that_was_followed_briefly_goes_on_like_the_others():
 def test_a_stratum_may_have_its_own_slope():
     X, y = records()
     model = fit("cox", X[["sex", "score"]], y, strata=["sex"], interactions=[["sex", "score"]])
-    slopes = [fit("cox", X.loc[X["sex"] == sex, ["score"]], y[X["sex"] == sex]).coef_[0] for sex in ("female", "male")]
+    slopes = [
+        fit("cox", X.loc[X["sex"] == sex, ["score"]], y[X["sex"] == sex]).coef_[0]
+        for sex in ("female", "male")
+    ]
     assert model.summary().index.tolist() == ["score", "sex=male:score"]
     assert_allclose(np.cumsum(model.coef_), slopes)
 
@@ -138,7 +147,10 @@ def test_bad_options_are_refused(options, message):
 def test_a_penalised_interaction_does_not_depend_on_where_zero_lies(name, options):
     X, y = records()
     X = X[["race", "score"]]
-    fits = [fit(name, X.assign(score=X["score"] + shift), y, interactions=[["race", "score"]], **options) for shift in (0, 2000)]
+    fits = [
+        fit(name, X.assign(score=X["score"] + shift), y, interactions=[["race", "score"]], **options)
+        for shift in (0, 2000)
+    ]
     assert_allclose(*(model.summary()[-2:] for model in fits), atol=1e-6)
     assert fits[0].summary().loc["race=Black:score", "p"] < 0.05
 
@@ -151,6 +163,7 @@ def test_a_blank_that_coincides_with_a_group_leaves_both_without_a_ratio(name, o
     X["gang"] = (X.index % 4 == 0) * np.where(X["sex"] == "female", np.nan, 1)
     with pytest.warns(rc.RecidiaWarning, match="'sex', 'gang' cannot be told apart"):
         model = fit(name, X, y, **options)
+        assert np.isnan(model.summary().loc["sex=male", "ratio"])
     table = next(iter(exhibits(model, X, y).values())).frame.set_index("term")
     assert table.index[table.filter(like="ratio").iloc[:, 0].isna()].tolist() == ["sex=male", "gang=missing"]
     assert model.joint_tests()["df"].loc[["sex", "gang"]].tolist() == [0, 1]
@@ -179,11 +192,21 @@ def test_tables_show_the_reference_level_and_the_smallest_side_of_each_ratio():
     assert "race=Black (against Asian)" in [label.get_text() for label in figure.axes[0].get_yticklabels()]
 
 
+def test_a_splines_curve_is_the_true_one():
+    X, y = cohort(4000, lambda X: np.square(X[:, 0]) / 3)
+    curve = exhibits(fit("cox", X, y, splines=["x0"]), X, y)["spline_ratios"].frame
+    assert_allclose(np.log(curve["estimate"]), np.square(curve["value"]) / 3, atol=0.1)
+
+
 def test_each_ratio_says_which_kind_it_is():
     X, y = mgus()
     cox, fine_gray = (exhibits(fit(name, X, y), X, y) for name in ("cox", "fine_gray"))
     tables = [cox["hazard_ratios"], cox["hazard_ratios_cause_2"], fine_gray["subdistribution_ratios"]]
-    assert [table.frame["kind"][0] for table in tables] == ["cause-specific", "cause-specific", "subdistribution"]
+    assert [table.frame["kind"][0] for table in tables] == [
+        "cause-specific",
+        "cause-specific",
+        "subdistribution",
+    ]
     ages = [table.frame["ratio"][0] for table in tables]
     assert_allclose(np.log(ages), [0.016352, 0.0652, -0.016897], atol=1e-6)
 
@@ -195,4 +218,6 @@ def test_imputed_outcomes_add_no_certainty():
     chance = np.where(known, y["time"] < 200, alone.predict_proba(X)[:, 1])
     rows, label = np.nonzero(weights := np.column_stack([1 - chance, chance]))
     pairs = Observed(label, weight=weights[rows, label], person=rows, imputed=True)
-    assert_allclose(rc.model("logistic").fit(X.iloc[rows], pairs).summary()["sd"], alone.summary()["sd"], rtol=0.05)
+    assert_allclose(
+        rc.model("logistic").fit(X.iloc[rows], pairs).summary()["sd"], alone.summary()["sd"], rtol=0.05
+    )
