@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from recidia.evaluation.splits import Validation
     from recidia.experiment import Experiment
     from recidia.result import Result
-    from recidia.saving.saved_model import SavedModel, load
+    from recidia.scoring.saved_model import SavedModel, load
     from recidia.study import Study
 
 __version__ = "0.1.0"
@@ -56,13 +56,13 @@ _LAZY = {
     "Features": "cohort.settings",
     "Outcome": "cohort.settings",
     "Result": "result",
-    "SavedModel": "saving.saved_model",
+    "SavedModel": "scoring.saved_model",
     "Study": "study",
     "Validation": "evaluation.splits",
     "encoder": "estimators.factory",
     "explainer": "estimators.factory",
-    "load": "saving.saved_model",
     "metric": "estimators.metric",
+    "load": "scoring.saved_model",
     "model": "estimators.factory",
 }
 

@@ -1,7 +1,9 @@
-"""Writes files whole or not at all."""
+"""Writes files whole or not at all, and keeps two writers apart."""
 
+import hashlib
 import os
 import secrets
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,7 +33,41 @@ def atomic(path: str | os.PathLike[str], private: bool = False) -> Iterator[Bina
         partial.unlink(missing_ok=True)
 
 
-def write_text(path: str | os.PathLike[str], text: str) -> Path:
-    with atomic(path) as file:
+def write_text(path: str | os.PathLike[str], text: str, private: bool = False) -> Path:
+    with atomic(path, private) as file:
         file.write(text.encode())
     return Path(path).expanduser()
+
+
+def sha256_of(path: Path) -> str:
+    with path.expanduser().open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Hold a folder against other runs. The lock is the operating system's, so it ends with its process."""
+    path = folder / ".recidia-lock"
+    busy = RecidiaError(f"Another run is writing to {folder}. Wait for it, or give `--out` another folder.")
+    if sys.platform == "win32":
+        try:
+            descriptor = os.open(path, os.O_CREAT | os.O_EXCL | os.O_TEMPORARY)
+        except FileExistsError:
+            raise busy from None
+        with os.fdopen(descriptor):
+            yield
+    else:
+        import fcntl
+
+        with path.open("ab") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                # The last holder may have removed the file between this run's opening and locking it.
+                if not os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                    raise busy
+            except (BlockingIOError, FileNotFoundError):
+                raise busy from None
+            try:
+                yield
+            finally:
+                path.unlink(missing_ok=True)

@@ -18,6 +18,7 @@ from recidia.evaluation.fits import Fits
 from recidia.exhibits import Finding
 from recidia.report.content import figure_of
 from recidia.report.page import summary, write_report
+from recidia.saving.final_model import save_model
 
 if TYPE_CHECKING:
     from recidia.report.canvas import Canvas
@@ -136,11 +137,8 @@ class Result:
 
         A model that holds people's rows, as the SVM and KNN do, is saved only with `keep_rows`.
         """
-        from recidia.saving.final_model import final_model
-
-        return final_model(self.evaluation, self.fits, self._candidate(model, encoder), keep_rows).save(
-            path, keep_rows
-        )
+        candidate = self._candidate(model, encoder)
+        return save_model(self.evaluation, self.fits, candidate, path, keep_rows, self.auditor.doubts)
 
     def _candidate(self, model: str | None, encoder: str | None) -> Candidate:
         for candidate in named([self.evaluation.selected, *self.evaluation.ranked], model, encoder):

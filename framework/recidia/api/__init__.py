@@ -5,6 +5,7 @@ from recidia.api.diagnostics import *  # noqa: F403
 from recidia.arrays import Array, Columns, Level
 from recidia.errors import RecidiaError, RecidiaWarning, listed, suggest
 from recidia.estimators.bands import Bands, ordered_numbers
+from recidia.estimators.capabilities import FormContext
 from recidia.estimators.component import Component
 from recidia.estimators.design import Design, column_kind, scale_codes
 from recidia.estimators.encoder import Encoder, origins
@@ -74,6 +75,7 @@ __all__ = [
     "Evidence",
     "Exhibit",
     "Finding",
+    "FormContext",
     "HasIntervals",
     "HasSummary",
     "HeldOut",

@@ -1,8 +1,7 @@
 """`recidia run` and `recidia validate`: from files to a run folder."""
 
-import hashlib
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import joblib
 from attrs import asdict
@@ -12,15 +11,16 @@ from recidia.cli.output import progress_bar, say
 from recidia.cli.summary import say_ranking, say_tables, say_verdict
 from recidia.cohort.dataset import Dataset
 from recidia.errors import RecidiaError
+from recidia.evaluation.settings import Settings
 from recidia.experiment import Experiment
-from recidia.files import atomic
+from recidia.files import atomic, sha256_of
 from recidia.provenance import versions
 from recidia.registry import default_registry
 from recidia.result import Result
-from recidia.saving.final_model import final_model
 from recidia.saving.run_folder import RunFolder
-from recidia.saving.saved_model import load
-from recidia.saving.spreadsheets import write_csv
+from recidia.saving.spreadsheets import write_csv, write_personal
+from recidia.saving.stored_model import ValidationRecord
+from recidia.specs import DiagnosticSpec
 from recidia.study import Study
 
 
@@ -29,63 +29,90 @@ def run_study(
     out: Path,
     *,
     data: Path | None = None,
+    records: Mapping[str, Path] | None = None,
     jobs: int = -1,
     force: bool = False,
     keep_rows: bool = False,
     predictions: bool = False,
+    word: bool = False,
 ) -> Result:
-    study = Study.read(path, data=data)
+    study = Study.read(path, data, records)
     experiment = study.experiment()
     settings = _settings_of(experiment)
-    identity = joblib.hash((experiment.data.fingerprint, repr(settings)))
-    folder = RunFolder(out, identity, force, inputs=[path, Path(study.data.path)])
-    try:
-        with progress_bar("Fitting") as progress:
-            result = experiment.run(jobs, resume=folder.tasks, progress=progress)
-        say_ranking(result)
-        evaluation = result.evaluation
-        if evaluation.failed and len(evaluation.done) == 1:
-            raise RecidiaError("Every model failed, for the causes above, so there is nothing to compare.")
-        say("Auditing, explaining and drawing…", "dim")
-        with threadpool_limits(joblib.effective_n_jobs(jobs)):
-            _stage(result, folder.staging)
-        if predictions:
-            with atomic(folder.staging / "predictions.csv", private=True) as file:
-                write_csv(result.predictions, file)
-        saved = _save_best(result, folder.staging / "model.recidia", keep_rows)
-    except KeyboardInterrupt:
-        say("Interrupted. The same command resumes from the finished tasks.")
-        raise
-    finally:
-        folder.tidy()
-    chosen = {"best": dict(zip(("encoder", "model"), result.best, strict=True)), "saved": saved}
-    folder.publish({"seed": experiment.seed, "settings": settings} | chosen | _provenance(experiment.data))
+    identity = str(joblib.hash((experiment.data.fingerprint, repr(settings))))
+    tables = [*_foreseen_tables(experiment.settings(default_registry())), *["predictions"] * predictions]
+    with RunFolder(out, identity, force, [path, *study.inputs], tables) as folder:
+        try:
+            with progress_bar("Fitting") as progress:
+                result = experiment.run(jobs, resume=folder.tasks, progress=progress)
+            say_ranking(result)
+            if result.evaluation.failed and len(result.evaluation.done) == 1:
+                raise RecidiaError(
+                    "Every model failed, for the causes above, so there is nothing to compare."
+                )
+            with threadpool_limits(joblib.effective_n_jobs(jobs)):
+                _stage(result, folder, word)
+            if predictions:
+                write_personal([result.predictions], folder.staging / "predictions.csv")
+            saved = _save_selected(result, folder.staging / "model.recidia", keep_rows)
+        except (KeyboardInterrupt, SystemExit):
+            say("Interrupted. The same command resumes from the finished tasks.")
+            raise
+        chosen = {"best": dict(zip(("encoder", "model"), result.best, strict=True)), "saved": saved}
+        folder.publish(
+            {"seed": experiment.seed, "settings": settings} | chosen | _provenance(experiment.data)
+        )
     say_tables(result)
     say_verdict(result)
     return result
 
 
-def validate_model(model: Path, data: Path, out: Path, force: bool, **changes: Any) -> None:
-    saved = load(model)
-    result = saved.validate(data, **changes)
-    model_hash = hashlib.sha256(model.read_bytes()).hexdigest()
-    cohort = result.evaluation.data
-    folder = RunFolder(out, joblib.hash((model_hash, cohort.fingerprint)), force, inputs=[model, data])
-    say_ranking(result)
-    _stage(result, folder.staging)
-    about = {"sha256": model_hash, **{key: saved.validation[key] for key in ("encoder", "model", "design")}}
-    folder.publish({"seed": saved.validation["seed"], "validated": about} | _provenance(cohort))
+def write_validation(
+    result: Result,
+    record: ValidationRecord,
+    model: Path,
+    inputs: list[Path],
+    out: Path,
+    force: bool,
+    word: bool,
+) -> None:
+    model_hash, cohort = sha256_of(model), result.evaluation.data
+    identity, tables = (
+        str(joblib.hash((model_hash, cohort.fingerprint))),
+        _foreseen_tables(result.evaluation.settings),
+    )
+    with RunFolder(out, identity, force, [model, *inputs], tables) as folder:
+        say_ranking(result)
+        _stage(result, folder, word)
+        about = {
+            "sha256": model_hash,
+            "encoder": record["encoder"],
+            "model": record["model"],
+            "design": record["design"],
+        }
+        folder.publish({"seed": record["seed"], "validated": about} | _provenance(cohort))
     say_verdict(result)
 
 
-def _settings_of(experiment: Experiment) -> dict[str, Any]:
+def _settings_of(experiment: Experiment) -> dict[str, object]:
+    """As they may be passed on: without a condition on the id, which may list people."""
+    schema, subgroups = experiment.data.schema, experiment.subgroups
     given = asdict(experiment, filter=lambda field, _: field.name != "data")
-    return given | {"data": experiment.data.schema.to_state()}
+    if any(map(schema.names_id, conditions := [subgroups] if isinstance(subgroups, str) else subgroups)):
+        given["subgroups"] = [text for text in conditions if not schema.names_id(text)]
+    return given | {"data": schema.to_state()}
 
 
-def _provenance(data: Dataset) -> dict[str, Any]:
+def _foreseen_tables(settings: Settings) -> list[str]:
+    specs = [choice.spec for choice in settings.diagnostics]
+    declared = [name for spec in specs if isinstance(spec, DiagnosticSpec) for name in spec.tables]
+    return ["cohort", "findings", *declared, *(choice.spec.name for choice in settings.explainers)]
+
+
+def _provenance(data: Dataset) -> dict[str, object]:
     about = {
         "sha256": data.file_hash,
+        "records": {name: sha256_of(path) for name, path in data.record_files.items()},
         "fingerprint": data.fingerprint,
         "rows": len(data),
         "simulated": data.simulated,
@@ -93,23 +120,27 @@ def _provenance(data: Dataset) -> dict[str, Any]:
     return {"data": about, "versions": versions(default_registry())}
 
 
-def _stage(result: Result, folder: Path) -> None:
-    result.report(folder / "report.html")
+def _stage(result: Result, folder: RunFolder, word: bool) -> None:
+    say("Auditing, explaining and drawing…", "dim")
+    result.report(folder.staging / "report.html")
+    if word:
+        result.report(folder.staging / "report.docx")
     for name, table in result.tables().items():
-        with atomic(folder / f"{name}.csv") as file:
+        with atomic(folder.for_table(name)) as file:
             write_csv(table, file)
 
 
-def _save_best(result: Result, path: Path, keep_rows: bool) -> dict[str, Any]:
-    """Save the best candidate that can be saved, and say why any better one was passed over."""
+def _save_selected(result: Result, path: Path, keep_rows: bool) -> dict[str, object]:
+    """Save the selected candidate or else the best that can be saved, and say why any was passed over."""
     passed_over: dict[str, str] = {}
-    for candidate in result.evaluation.ranked:
+    for candidate in dict.fromkeys([result.evaluation.selected, *result.evaluation.ranked]):
+        encoder, model = candidate.key
         try:
-            final_model(result.evaluation, result.fits, candidate, keep_rows).save(path, keep_rows)
+            result.save(path, keep_rows, model, encoder)
         except RecidiaError as error:
             passed_over[candidate.label] = str(error)
             say(f"Not saving {candidate.label}: {error}", "yellow")
         else:
             say(f"Saved {candidate.label} as {path.name}.")
-            return {"encoder": candidate.key[0], "model": candidate.key[1], "passed_over": passed_over}
+            return {"encoder": encoder, "model": model, "passed_over": passed_over}
     return {"passed_over": passed_over}

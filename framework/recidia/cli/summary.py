@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from recidia.cli.output import say, say_table
+from recidia.cli.output import say, say_findings, say_table
 from recidia.evaluation.scoring import ranking_measure
+from recidia.exhibits import Finding
 from recidia.report.content import printed_tables
 from recidia.result import Result
 
@@ -32,10 +33,8 @@ def say_ranking(result: Result) -> None:
 def say_verdict(result: Result) -> None:
     for sentence in result.verdict:
         say(sentence)
-    findings = result.findings
-    for text in findings.loc[findings["level"] == "serious", "text"]:
-        if text not in result.verdict:
-            say(f"Serious: {text}", "red")
+    found = (Finding(*row) for row in result.findings[["level", "code", "text"]].itertuples(index=False))
+    say_findings(item for item in found if item.level != "note" and item.text not in result.verdict)
 
 
 def say_tables(result: Result) -> None:

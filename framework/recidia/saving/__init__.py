@@ -1,1 +1,1 @@
-"""What outlives a process: saved models, their predictions, and run folders."""
+"""What a study leaves on disk: the model file, the run folder and tables."""

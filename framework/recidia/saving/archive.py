@@ -4,7 +4,7 @@ import json
 import zlib
 from math import isfinite
 from os import PathLike
-from typing import IO, Any
+from typing import IO, Any, ClassVar, Protocol, TypeAlias, cast
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import numpy as np
@@ -12,19 +12,39 @@ import pandas as pd
 from attrs import evolve
 
 from recidia import __version__
+from recidia.arrays import Array
 from recidia.errors import RecidiaError, cause_of
 from recidia.estimators.design import Design
 from recidia.estimators.horizons import AtHorizons
 from recidia.estimators.timed import CauseSpecific
+from recidia.protocols import Savable, has
 from recidia.registry import BUILT_IN, SCRIPT, Registry, default_registry
-from recidia.specs import Use
+from recidia.specs import Spec, Use
 
 FORMAT = "recidia-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 MAX_UNPACKED_BYTES = 8 * 10**9
 _CORE_PARTS: dict[str, type] = {"design": Design, "at_horizons": AtHorizons, "cause_specific": CauseSpecific}
 _TAG = "$"
+
+Json: TypeAlias = "bool | int | float | str | list[Json] | dict[str, Json] | None"
+# What a file claims to hold. A wrong type raises on use, and is reported as damage.
+_Fields: TypeAlias = dict[str, Any]
+
+
+class Migrates(Protocol):
+    """A component whose state has changed shape since it was first released. Its first state is version 1."""
+
+    state_version: ClassVar[int] = 1
+
+    def migrate_state(self, state: dict[str, object], version: int) -> dict[str, object]: ...
+
+
+class Moved(Protocol):
+    """A built-in that other distributions used to supply, and which opens their files."""
+
+    former_plugins: ClassVar[tuple[str, ...]] = ()
 
 
 class NotSavableError(RecidiaError):
@@ -32,7 +52,7 @@ class NotSavableError(RecidiaError):
 
 
 def write_archive(
-    file: IO[bytes], content: Any, keep_rows: bool = True, registry: Registry | None = None
+    file: IO[bytes], content: object, keep_rows: bool = True, registry: Registry | None = None
 ) -> None:
     """Write plain data and the components within it."""
     writer = _Writer(registry or default_registry(), keep_rows)
@@ -52,7 +72,7 @@ def write_archive(
                     np.lib.format.write_array(member, value, allow_pickle=False)
 
 
-def read_archive(file: str | PathLike[str] | IO[bytes], registry: Registry | None = None) -> Any:
+def read_archive(file: str | PathLike[str] | IO[bytes], registry: Registry | None = None) -> object:
     """Read it back. Components are looked up in the registry, and nothing else that the file names is imported."""
     where = str(file) if isinstance(file, str | PathLike) else "The file"
     try:
@@ -86,9 +106,9 @@ def read_archive(file: str | PathLike[str] | IO[bytes], registry: Registry | Non
 class _Writer:
     def __init__(self, registry: Registry, keep_rows: bool) -> None:
         self.registry, self.keep_rows = registry, keep_rows
-        self.members: dict[str, Any] = {}
+        self.members: dict[str, bytes | Array] = {}
 
-    def plain(self, value: Any) -> Any:
+    def plain(self, value: object) -> Json:
         match value:
             case np.generic():
                 return {_TAG: "scalar", "dtype": value.dtype.str, "value": self.plain(value.item())}
@@ -121,17 +141,17 @@ class _Writer:
                 return self._tagged("use", value={"name": value.name, **value.settings})
         return self._component(value)
 
-    def _tagged(self, tag: str, **fields: Any) -> dict[str, Any]:
-        return {_TAG: tag, **self.plain(fields)}
+    def _tagged(self, tag: str, **fields: object) -> Json:
+        return {_TAG: tag, **{name: self.plain(value) for name, value in fields.items()}}
 
-    def _member(self, tag: str, value: Any, suffix: str) -> dict[str, str]:
+    def _member(self, tag: str, value: bytes | Array, suffix: str) -> Json:
         name = f"{len(self.members)}.{suffix}"
         self.members[name] = value
         return {_TAG: tag, "member": name}
 
-    def _component(self, value: Any) -> dict[str, Any]:
+    def _component(self, value: object) -> Json:
         kind = type(value)
-        if not all(hasattr(value, method) for method in ("get_params", "get_state", "set_state")):
+        if not has(value, Savable):
             raise NotSavableError(
                 f"{kind.__name__} cannot be saved, as it has no `get_state` and `set_state`, and pickles are not safe "
                 "to keep. Use a built-in, or wrap it in a recidia.api.Classifier that keeps plain arrays."
@@ -150,24 +170,27 @@ class _Writer:
                 f"{identity['name']} holds people's own rows, so it is saved only on request: "
                 "pass keep_rows=True, or --keep-rows on the command line."
             )
-        return self._tagged(
-            "component", **identity, options=value.get_params(deep=False), state=value.get_state()
-        )
+        parts = {"options": value.get_params(deep=False), "state": value.get_state()}
+        return self._tagged("component", **identity, **parts, version=_state_version(value))
+
+
+def _state_version(component: object) -> int:
+    return component.state_version if has(component, Migrates) else 1
 
 
 class _Reader:
     def __init__(self, archive: ZipFile, registry: Registry) -> None:
         self.archive, self.registry = archive, registry
 
-    def value(self, node: Any) -> Any:
+    def value(self, node: Json) -> object:
         if isinstance(node, list):
             return [self.value(item) for item in node]
         if not isinstance(node, dict):
             return node
         # A component is found before its parts, so that a missing plugin is what gets reported.
         target = self._target(node) if node.get(_TAG) == "component" else None
-        fields = {key: self.value(item) for key, item in node.items()}
-        match fields.get(_TAG):
+        fields: _Fields = {key: self.value(item) for key, item in node.items()}
+        match node.get(_TAG):
             case None:
                 return fields
             case "scalar":
@@ -194,15 +217,18 @@ class _Reader:
             case "use":
                 return Use.of(fields["value"])
             case "component" if target is not None:
-                component = target(**fields["options"])
-                component.set_state(fields["state"])
-                return component
-        raise KeyError(fields[_TAG])
+                return _restored(target(**fields["options"]), fields, str(node["plugin"]))
+        raise KeyError(node[_TAG])
 
-    def _target(self, node: dict[str, Any]) -> Any:
-        kind, name, plugin = node["kind"], node["name"], node["plugin"]
+    def _target(self, node: dict[str, Json]) -> type[Savable]:
+        kind, name, plugin = str(node["kind"]), str(node["name"]), str(node["plugin"])
         if kind == "core":
             return _CORE_PARTS[name]
+        for entry in self.registry.entries:
+            if (entry.distribution, entry.spec.kind, entry.spec.name) == (BUILT_IN, kind, name):
+                target = _loaded(entry.spec)
+                if has(target, Moved) and plugin in target.former_plugins:
+                    return _loaded(entry.spec)
         try:
             spec = self.registry.find(kind, name if plugin == SCRIPT else f"{plugin}:{name}").spec
         except RecidiaError as error:
@@ -214,7 +240,21 @@ class _Reader:
             raise RecidiaError(
                 f"The saved model needs the {kind} {name!r}, which is missing. {way}."
             ) from error
-        target = evolve(spec, requires=()).load()  # what fitting needs, predicting may not
-        if not isinstance(target, type) or not hasattr(target, "set_state"):
-            raise TypeError(f"the {kind} {name!r} keeps no state")
-        return target
+        return _loaded(spec)
+
+
+def _loaded(spec: Spec) -> type[Savable]:
+    target = evolve(spec, requires=()).load()  # what fitting needs, predicting may not
+    if not isinstance(target, type) or not has(target, Savable):
+        raise TypeError(f"the {spec.kind} {spec.name!r} keeps no state")
+    return cast(type[Savable], target)
+
+
+def _restored(component: Savable, fields: _Fields, plugin: str) -> Savable:
+    state, version = fields["state"], fields.get("version", 1)
+    if version > _state_version(component):
+        raise RecidiaError(f"The model was saved by a newer release of {plugin}. Upgrade {plugin}.")
+    if has(component, Migrates) and version < component.state_version:
+        state = component.migrate_state(state, version)
+    component.set_state(state)
+    return component

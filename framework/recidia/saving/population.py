@@ -1,135 +1,127 @@
-"""Remembers how the training features were spread, and notices when new people differ."""
+"""How the training features were spread, in figures that describe no one person."""
 
-from collections import Counter
-from typing import Any
+from math import floor, log10
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
+from attrs import evolve, field, frozen
 
-from recidia.arrays import Array
-from recidia.errors import listed
+from recidia.arrays import Array, Level
 from recidia.estimators.design import column_kind
 from recidia.estimators.inputs import as_numbers
-from recidia.exhibits import Finding
 from recidia.levels import MISSING, UNKNOWN, level_codes
 
-Profile = dict[str, dict[str, Any]]
-LARGE_SHIFT = 0.25
-_SIGNIFICANCE = 0.001
-_BACKGROUND_ROWS = 50
+TYPICAL_ROWS = 50
 
 
-def profile_of(X: pd.DataFrame) -> Profile:
-    """Counts by level, or by decile, for each column, with the missing last. It holds nobody's row."""
-    profile: Profile = {}
-    for name, values in X.items():
+@frozen(eq=False)
+class Spread:
+    """One column. `counts` has a cell for each level, or for each bin that ends at one of `edges`, then missing.
+
+    `typical` holds the numbers, or the codes of the levels, of some invented people.
+    """
+
+    kind: str
+    levels: list[Level]
+    counts: Array
+    edges: Array = field(factory=lambda: np.empty(0))
+    typical: Array = field(factory=lambda: np.empty(0))
+
+    @classmethod
+    def of(cls, values: pd.Series, min_group: int, random: np.random.Generator) -> "Spread":
         kind, levels = column_kind(values)
-        column: dict[str, Any] = {"kind": kind, "levels": levels}
+        spread = cls(kind, levels, np.empty(0))
         if kind == "numeric":
-            present = values.dropna().to_numpy(dtype=float)
-            deciles = np.quantile(present, np.linspace(0, 1, 11), method="nearest") if len(present) else [0.0]
-            column["edges"] = np.unique(deciles)
-        profile[name] = column | {"counts": _counts(_bins(values, column), column)}
-    return profile
+            spread = evolve(spread, edges=_rounded_deciles(values.dropna().to_numpy(float), min_group))
+        counts = spread.tally(spread.bins(values))
+        return evolve(spread, counts=blurred(counts, min_group)).with_typical(random)
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.kind == "numeric"
+
+    def bins(self, values: pd.Series) -> Array:
+        if not self.is_numeric:
+            return level_codes(values, self.levels)
+        numbers = as_numbers(values)
+        return np.where(np.isnan(numbers), MISSING, np.searchsorted(self.edges[:-1], numbers))
+
+    def tally(self, bins: Array) -> Array:
+        size = len(self.edges if self.is_numeric else self.levels)
+        return np.bincount(np.where(bins == MISSING, size, bins)[bins != UNKNOWN], minlength=size + 1)
+
+    def with_typical(self, random: np.random.Generator) -> "Spread":
+        """Evenly spaced quantiles, shuffled for each column apart so that no row is a real person's."""
+        totals = np.cumsum(self.counts)
+        bins = np.searchsorted(totals, (random.permutation(TYPICAL_ROWS) + 0.5) * totals[-1] / TYPICAL_ROWS)
+        if not self.is_numeric:
+            return evolve(self, typical=np.where(bins == len(self.levels), MISSING, bins))
+        middles = (self.edges[:-1] + self.edges[1:]) / 2
+        if not (self.edges % 1).any():
+            middles = np.ceil(middles)
+        # An outer bin runs to a rounded extreme, and most of its people are near its inner edge.
+        if len(middles) > 4:
+            middles[0], middles[-1] = self.edges[1], min(middles[-1], 2 * self.edges[-2] - self.edges[-3])
+        return evolve(self, typical=np.concatenate([self.edges[:1], middles, [np.nan]])[bins])
+
+    def typical_values(self) -> "Array | pd.Categorical":
+        if self.is_numeric:
+            return self.typical
+        return pd.Categorical.from_codes(self.typical, pd.Index(self.levels), ordered=self.kind == "ordinal")
 
 
-def cohort_hash(X: pd.DataFrame, event: Array) -> str:
-    """The same for the same cases, in any order and from any kind of file."""
-    rows = pd.util.hash_pandas_object(
-        pd.concat([X.reset_index(drop=True), pd.Series(event)], axis=1), index=False
-    )
-    return f"{int(rows.to_numpy().sum()):016x}"
+Profile: TypeAlias = dict[str, Spread]
 
 
-def _bins(values: pd.Series, column: dict[str, Any]) -> Array:
-    if column["kind"] != "numeric":
-        return level_codes(values, column["levels"])
-    numbers, edges = as_numbers(values), column["edges"]
-    return np.where(np.isnan(numbers), MISSING, np.searchsorted(edges[:-1], numbers))
-
-
-def _counts(bins: Array, column: dict[str, Any]) -> Array:
-    size = len(column["edges"] if column["kind"] == "numeric" else column["levels"])
-    return np.bincount(np.where(bins == MISSING, size, bins)[bins != UNKNOWN], minlength=size + 1)
+def profile_of(X: pd.DataFrame, min_group: int) -> Profile:
+    random = np.random.default_rng(0)
+    return {str(name): Spread.of(values, min_group, random) for name, values in X.items()}
 
 
 def typical_people(profile: Profile) -> pd.DataFrame:
-    """Made-up rows with each feature's training spread, against which a person's reasons are measured."""
-    random, columns = np.random.default_rng(0), {}
-    steps = random.permuted(np.tile(np.arange(_BACKGROUND_ROWS) + 0.5, (len(profile), 1)), axis=1)
-    for (name, column), step in zip(profile.items(), steps, strict=True):
-        totals = np.cumsum(column["counts"])
-        bins = np.searchsorted(totals, step * totals[-1] / _BACKGROUND_ROWS)
-        if column["kind"] == "numeric":
-            edges = column["edges"]
-            columns[name] = np.concatenate([edges[:1], (edges[:-1] + edges[1:]) / 2, [np.nan]])[bins]
-        else:
-            codes = np.where(bins == len(column["levels"]), MISSING, bins)
-            columns[name] = pd.Categorical.from_codes(
-                codes, column["levels"], ordered=column["kind"] == "ordinal"
-            )
-    return pd.DataFrame(columns)
+    """Invented people with each feature's training spread."""
+    columns = {name: spread.typical_values() for name, spread in profile.items()}
+    return pd.DataFrame(columns, index=pd.RangeIndex(TYPICAL_ROWS))
 
 
-class Newcomers:
-    """Tallies new rows, chunk by chunk, against a profile."""
+def blurred(counts: Array, min_group: int) -> Array:
+    """Counts under `min_group` share one value, which the others and the total do not give away."""
+    small = (counts > 0) & (counts < min_group)
+    shown = counts.astype(float)
+    if counts[small].sum() >= min_group:
+        shown[small] = counts[small].mean()
+    elif small.any():
+        shown[small] = min_group / 2 / small.sum()
+        if not small[largest := counts.argmax()]:
+            shown[largest] += counts.sum() - shown.sum()
+    return shown
 
-    def __init__(self, profile: Profile) -> None:
-        self.profile = profile
-        self.rows = 0
-        self.counts = {name: np.zeros_like(column["counts"]) for name, column in profile.items()}
-        self.outside: Counter[str] = Counter()
-        self.unseen: dict[str, Counter[str]] = {name: Counter() for name in profile}
 
-    def add(self, X: pd.DataFrame) -> None:
-        self.rows += len(X)
-        for name, column in self.profile.items():
-            bins = _bins(X[name], column)
-            self.counts[name] += _counts(bins, column)
-            if column["kind"] == "numeric":
-                numbers = as_numbers(X[name])
-                self.outside[name] += int(
-                    ((numbers < column["edges"][0]) | (numbers > column["edges"][-1])).sum()
-                )
-            elif (unknown := bins == UNKNOWN).any():
-                self.unseen[name].update(X[name][unknown].astype(str).value_counts().to_dict())
+def _rounded_deciles(numbers: Array, min_group: int) -> Array:
+    if not len(numbers):
+        return np.zeros(1)
+    deciles = np.quantile(numbers, np.linspace(0, 1, 11), method="nearest")
+    ordered = np.sort(numbers)
+    holders = np.searchsorted(ordered, deciles, "right") - np.searchsorted(ordered, deciles)
+    return rounded_edges(deciles, holders >= min_group, not (numbers % 1).any())
 
-    def findings(self) -> list[Finding]:
-        found = []
-        for name, column in self.profile.items():
-            if unseen := self.unseen[name]:
-                text = (
-                    f"{unseen.total():,} of {self.rows:,} rows have a level of {name!r} unseen in training "
-                    f"({listed(level for level, _ in unseen.most_common(9))}). They count as average on it."
-                )
-                found.append(Finding("caution", "unseen_level", text))
-            if outside := self.outside[name]:
-                text = (
-                    f"{outside:,} of {self.rows:,} rows have {name!r} outside the training range, "
-                    f"{column['edges'][0]:g} to {column['edges'][-1]:g}. Check its units and missing codes."
-                )
-                found.append(Finding("caution", "outside_range", text))
-            if (blank := self.counts[name][-1]) and not column["counts"][-1]:
-                text = f"{blank:,} of {self.rows:,} rows lack {name!r}, which was never missing in training."
-                found.append(Finding("caution", "newly_missing", f"{text} They count as average on it."))
-        if shifted := [f"{name} ({index:.2f})" for name in self.profile if (index := self._shift(name))]:
-            text = (
-                f"This population has shifted from the training one. Stability index: {', '.join(shifted)}; "
-                f"above {LARGE_SHIFT} is large. Check the model with `recidia validate` once outcomes are known."
-            )
-            found.append(Finding("serious", "shifted_population", text))
-        return found
 
-    def _shift(self, name: str) -> float:
-        """The population stability index where it is both large and beyond chance, else 0."""
-        table = np.array([self.profile[name]["counts"], self.counts[name]], dtype=float)
-        table = np.column_stack([table, [0, self.unseen[name].total()]])
-        table = table[:, table.sum(axis=0) > 0]
-        if table.shape[1] < 2 or self.rows < 20:
-            return 0.0
-        expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
-        p_value = chdtrc(table.shape[1] - 1, ((table - expected) ** 2 / expected).sum())
-        old, new = (table + 0.5) / (table + 0.5).sum(axis=1, keepdims=True)
-        index = float(((new - old) * np.log(new / old)).sum())
-        return index if index > LARGE_SHIFT and p_value < _SIGNIFICANCE else 0.0
+def rounded_edges(edges: Array, shared: Array, whole: bool) -> Array:
+    """Round each edge that is not `shared` by many people, and move the two extremes outwards."""
+    span = (edges[-1] - edges[0]) or abs(edges[0]) or 1.0
+    coarse = max(_round_step(span / 4), whole)
+    fine = max(_round_step((np.ptp(edges[1:-1]) if len(edges) > 3 else 0) / 20 or span / 40), whole)
+    rounded = np.round(edges / fine) * fine
+    rounded[0] = (np.ceil(edges[0] / coarse) - 1) * coarse
+    rounded[-1] = (np.floor(edges[-1] / coarse) + 1) * coarse
+    if edges[0] >= 0:
+        rounded[0] = max(rounded[0], 0)
+    rounded = np.where(shared, edges, [float(f"{edge:.12g}") for edge in rounded])
+    return np.unique(np.clip(rounded, rounded[0], rounded[-1]))
+
+
+def _round_step(most: float) -> float:
+    """The largest of 1, 2 or 5 times a power of ten that is at most `most`."""
+    power = 10.0 ** floor(log10(most))
+    return max((step * power for step in (2, 5) if step * power <= most), default=power)

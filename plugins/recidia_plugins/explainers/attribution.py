@@ -10,8 +10,8 @@ from attrs import frozen
 from recidia.api import Array, Evidence, Predictor
 from recidia_plugins.explainers.cost import BUDGET, prediction_cost
 from recidia_plugins.explainers.exact import Method, exact_method
+from recidia_plugins.explainers.model_view import SCORE, ModelView, some_rows
 from recidia_plugins.explainers.sampled import sampled_values
-from recidia_plugins.explainers.subject import SCORE, Subject, some_rows
 
 SAMPLED = "sampled"
 MOST_BACKGROUND = 100
@@ -19,21 +19,12 @@ _MOST_ROWS = 2_000
 _FEWEST_ROWS = 20
 
 
-def method_for(
-    subject: Subject,
-    horizon: float | None,
-    probe: pd.DataFrame,
-    permutations: int,
-    seed: int | None,
-    training_rows: int = 0,
+def sampled_method(
+    view: ModelView, horizon: float | None, permutations: int, seed: int | None, training_rows: int = 0
 ) -> Method:
-    output, unit = subject.output(horizon)
-    return exact_method(subject, horizon, probe) or Method(
-        SAMPLED,
-        unit,
-        2 * len(subject.columns) * prediction_cost(subject, training_rows),
-        partial(sampled_values, output, permutations=permutations, seed=seed),
-    )
+    output, unit = view.output(horizon)
+    cost = 2 * len(view.columns) * prediction_cost(view, training_rows)
+    return Method(SAMPLED, unit, cost, partial(sampled_values, output, permutations=permutations, seed=seed))
 
 
 @frozen(eq=False)
@@ -42,13 +33,15 @@ class CohortValues:
 
     X: pd.DataFrame
     values: Array
+    weights: Array
+    persons: Array
     unit: str
     how: str
 
     @property
-    def importance(self) -> pd.Series:
+    def importance(self) -> "pd.Series[float]":
         """The mean absolute value by feature, largest first."""
-        sizes = pd.Series(np.abs(self.values).mean(axis=0), index=self.X.columns)
+        sizes = pd.Series(np.average(np.abs(self.values), 0, self.weights), index=self.X.columns)
         return sizes.sort_values(ascending=False, kind="stable")
 
 
@@ -70,21 +63,32 @@ def cohort_values(
 def _cohort_values(
     predictor: Predictor, evidence: Evidence, horizon: float | None, rows: int | None
 ) -> CohortValues:
-    subject = Subject.of(predictor, evidence.X)
+    view, observed = ModelView.of(predictor, evidence.X), evidence.observed
     fewest = max(_FEWEST_ROWS, 2 * evidence.min_group)
     drawn = some_rows(len(evidence.X), max(_MOST_ROWS, fewest, rows or 0), evidence.seed)
-    sample = subject.frame(evidence.X.iloc[drawn])
-    method = method_for(subject, horizon, sample, 1, evidence.seed, len(evidence.X))
-    if method.unit == SCORE and subject.horizons:  # a risk says more than a score of unknown unit
-        horizon = subject.horizons[-1]
-        method = method_for(subject, horizon, sample, 1, evidence.seed, len(evidence.X))
+    sample, weights = view.frame(evidence.X.iloc[drawn]), observed.weights[drawn]
+
+    def method_at(time: float | None) -> Method:
+        return exact_method(view, time, sample) or sampled_method(
+            view, time, 1, evidence.seed, len(evidence.X)
+        )
+
+    method = method_at(horizon)
+    if method.unit == SCORE and view.horizons:  # a risk says more than a score of unknown unit
+        method = method_at(horizon := view.horizons[-1])
     pairs = BUDGET / method.pair_cost
     against = int(np.clip(max(np.sqrt(pairs / 16), pairs / len(sample)), 2, MOST_BACKGROUND))
-    X, background = sample.iloc[: rows or max(int(pairs / against), fewest)], sample.iloc[-against:]
+    explained = slice(rows or max(int(pairs / against), fewest))
+    X, background = sample.iloc[explained], sample.iloc[-against:]
+    if observed.weight is not None:  # systematic resampling, so that the background stands for the population
+        marks = (np.arange(against) + 0.5) * weights.sum() / against
+        background = sample.iloc[np.searchsorted(weights.cumsum(), marks)]
     values, _ = method.values(X, background)
     how = f"Values are {method.name}, for {len(X):,} people against a background of {len(background)}."
     unit = method.unit
-    if subject.horizons and (horizon is not None or subject.output(None)[1] == "probability"):
-        unit += f" of the event by {subject.horizons[-1] if horizon is None else horizon:g}"
+    if view.horizons and (horizon is not None or view.output(None)[1] == "probability"):
+        unit += f" of the event by {view.horizons[-1] if horizon is None else horizon:g}"
+    persons = drawn if observed.person is None else observed.person[drawn]
     # Against the whole cohort each feature's mean is 0. Centring removes what a small background adds to it.
-    return CohortValues(X, values - values.mean(axis=0), unit, how)
+    centred = values - np.average(values, 0, weights[explained])
+    return CohortValues(X, centred, weights[explained], persons[explained], unit, how)

@@ -1,7 +1,8 @@
 """Shapley values over a cohort, as a figure and as a table of features."""
 
+from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -19,21 +20,25 @@ from recidia.api import (
 )
 from recidia_plugins.explainers.attribution import CohortValues
 from recidia_plugins.explainers.drawing import clipped
-from recidia_plugins.explainers.subject import some_rows
+from recidia_plugins.explainers.model_view import some_rows
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 TOP = 20
 _MOST_DOTS = 500
 _MOST_TESTED_CELLS = 3_000_000
+_LONGEST_LEVEL = 22
+# In points: the width of a letter, and the space between a dot's centre and its name.
+_LETTER, _GAP = 4.4, 9
 _GREEN = SERIES[2]
 
 
 def shap_figure(
     before: CohortValues | None, after: CohortValues, encoded: list[str], min_group: int
 ) -> Exhibit:
-    """Paper 1's Figure 1. `before` is None where the model had no encoding to compare."""
+    """`before` is None where the model had no encoding to compare."""
     frame = _marks(after, min_group).assign(stage="after encoding" if before else "model")
     frame["encoded"] = frame["feature"].isin(encoded)
     frame["rise"] = 0
@@ -49,7 +54,7 @@ def shap_figure(
     caption = (
         f"How far each feature moves the prediction ({after.unit}), the most important first. {marks} "
         "Red is a high value of the feature, blue a low one, and grey a level with no order or a missing value. "
-        "The level that raises the prediction most is named. "
+        "Such levels are named where there is room, and always the two outermost. "
         + "A green frame marks an encoded feature. " * bool(encoded)
         + "An arrow gives the places that a feature rose by. " * bool(before)
         + f"{after.how} They describe the model, and are no evidence of cause."
@@ -80,9 +85,10 @@ def _marks(cohort: CohortValues, min_group: int) -> pd.DataFrame:
             shown, shap = codes[:_MOST_DOTS], values[:_MOST_DOTS]
             people = np.ones(len(shown), dtype=int)
         else:
-            counts = np.bincount(codes)
+            counts = np.bincount(np.unique([codes, cohort.persons], axis=1)[0])
             shown = np.flatnonzero(counts >= min_group)
-            people, shap = counts[shown], np.bincount(codes, values)[shown] / counts[shown]
+            totals, sizes = (np.bincount(codes, cohort.weights * part)[shown] for part in (values, 1))
+            people, shap = counts[shown], totals / sizes
         dots = {
             "value": np.array(bands.labels)[shown],
             "height": heights[shown],
@@ -128,7 +134,6 @@ def _draw(frame: pd.DataFrame, figure: "Figure", unit: str, by_person: bool) -> 
             zorder=3,
         )
         _label_features(axes, dots.drop_duplicates("feature"))
-        _name_riskiest_levels(axes, dots)
         axes.axvline(0, color=MUTED, linewidth=0.8)
         axes.set_xlabel(f"Shapley value ({unit})", parse_math=False)
         if len(stages) > 1:
@@ -136,9 +141,10 @@ def _draw(frame: pd.DataFrame, figure: "Figure", unit: str, by_person: bool) -> 
     bar = figure.colorbar(drawn, ax=panels, aspect=40, ticks=[0, 1])
     bar.set_ticklabels(["low", "high"])
     bar.set_label("Feature's value", labelpad=-14)
+    _name_levels(figure, panels, [dots for _, dots in stages])
 
 
-def _label_features(axes: Any, features: pd.DataFrame) -> None:
+def _label_features(axes: "Axes", features: pd.DataFrame) -> None:
     axes.set_yticks(features["rank"], [clipped(name) for name in features["feature"]], parse_math=False)
     axes.set_ylim(len(features) + 0.7, 0.3)
     axes.tick_params(axis="y", length=0, pad=6)
@@ -152,19 +158,47 @@ def _label_features(axes: Any, features: pd.DataFrame) -> None:
             axes.text(1.01, feature.rank, f"↑{feature.rise}", transform=place, va="center", color=_GREEN)
 
 
-def _name_riskiest_levels(axes: Any, dots: pd.DataFrame) -> None:
-    """Grey has no direction, so a feature with no order is told by the name of its rightmost level."""
-    for _, marks in dots.groupby("feature", sort=False):
-        if marks["height"].isna().all() and marks["shap"].nunique() > 1:
-            top = marks.loc[marks["shap"].idxmax()]
-            style = {"fontsize": 7.5, "color": MUTED, "va": "center", "parse_math": False}
-            place = (top["shap"], top["rank"])
-            axes.annotate(clipped(top["value"], 12), place, (8, 0), textcoords="offset points", **style)
-    axes.margins(x=0.12)
+def _name_levels(figure: "Figure", panels: "Sequence[Axes]", stages: list[pd.DataFrame]) -> None:
+    """Grey has no direction, so the dots of a feature with no order are named: at each end, and above between."""
+    levels = [
+        (axes, marks.groupby("value", as_index=False)[["shap", "rank"]].mean().dropna().sort_values("shap"))
+        for axes, dots in zip(panels, stages, strict=True)
+        for _, marks in dots.groupby("feature", sort=False)
+        if marks["height"].isna().all() and marks["shap"].nunique() > 1
+    ]
+    if not levels:
+        return
+    figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
+    points = 72 * figure.get_figwidth() * panels[0].get_position().width
+    longest = min(_LONGEST_LEVEL, int(points / 4 / _LETTER))
+    ends = [
+        (
+            marks["shap"].iloc[end],
+            side * (_GAP + 2 + _LETTER * len(clipped(marks["value"].iloc[end], longest))) / points,
+        )
+        for _, marks in levels
+        for end, side in ((0, -1), (-1, 1))
+    ]
+    low, high = panels[0].get_xlim()
+    for _ in range(4):  # a wider axis makes each label cover more of it
+        reach = [at + share * (high - low) for at, share in ends]
+        low, high = min(low, *reach), max(high, *reach)
+    panels[0].set_xlim(low, high)
+    for axes, marks in levels:
+        free = -np.inf
+        for place, (name, at, rank) in enumerate(marks.to_numpy()):
+            text, middle = clipped(name, longest), (at - low) / (high - low) * points
+            if place in (0, len(marks) - 1):
+                offset, align = ((_GAP, 0), "left") if place else ((-_GAP, 0), "right")
+            elif middle - _LETTER * len(text) / 2 > free:
+                offset, align, free = (0, 9.5), "center", middle + _LETTER * (len(text) / 2 + 1)
+            else:
+                continue
+            label = axes.annotate(text, (at, rank), offset, textcoords="offset points", ha=align, va="center")
+            label.set(fontsize=7.5, color="#555555", parse_math=False, in_layout=False)
 
 
 def feature_table(cohort: CohortValues, evidence: Evidence, horizon: float | None) -> Exhibit:
-    """Paper 1's Table 1."""
     times = evidence.predictor.horizons
     labels, weights = evidence.observed.at(times[-1] if horizon is None and times else horizon)
     tested = some_rows(len(labels), _MOST_TESTED_CELLS / len(cohort.X.columns), evidence.seed)

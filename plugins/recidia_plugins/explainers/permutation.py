@@ -1,31 +1,32 @@
 """The `permutation` explainer."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 from sklearn.base import BaseEstimator
 
 from recidia.api import (
-    MUTED,
-    SERIES,
     Array,
+    Columns,
     Evidence,
     Exhibit,
     Finding,
     HeldOut,
     Observed,
     RecidiaError,
+    Y,
     check_paired,
+    forest_plot,
     listed,
+    whole_option,
 )
 from recidia_plugins.explainers.attribution import cohort_values
 from recidia_plugins.explainers.cost import BUDGET, prediction_cost
-from recidia_plugins.explainers.drawing import clipped
-from recidia_plugins.explainers.options import count, one_horizon
+from recidia_plugins.explainers.model_view import CELLS_AT_ONCE, ModelView, mixed, one_horizon, some_rows
 from recidia_plugins.explainers.overview import TOP
-from recidia_plugins.explainers.subject import CELLS_AT_ONCE, Subject, mixed, some_rows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -49,6 +50,14 @@ class Permutation(BaseEstimator):  # type: ignore[misc]
         How many held-out rows the report scores. By default, as many as take a second or two.
     random_state
         Decides the shuffles.
+
+    Examples
+    --------
+    >>> import recidia as rc
+    >>> X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["priors", "noise"])
+    >>> y = X["priors"] > 0
+    >>> Permutation().explain(rc.model("logistic").fit(X[:100], y[:100]), X[100:], y[100:])["feature"][0]
+    'priors'
     """
 
     def __init__(
@@ -65,13 +74,13 @@ class Permutation(BaseEstimator):  # type: ignore[misc]
 
     def explain(
         self,
-        model: Any,
-        X: Any,
-        y: Any = None,
-        background: Any = None,
+        model: object,
+        X: Columns,
+        y: "Y | None" = None,
+        background: Columns | None = None,
         *,
         horizon: float | None = None,
-        groups: Any = None,
+        groups: ArrayLike | None = None,
     ) -> pd.DataFrame:
         """feature, importance, low, high: the most important first, with 95% intervals.
 
@@ -83,38 +92,37 @@ class Permutation(BaseEstimator):  # type: ignore[misc]
                 "Permutation importance needs the held-out rows' outcome: explain(model, X, y)."
             )
         check_paired(X, y)
-        subject = Subject.of(model, X)
-        frame, times = subject.frame(X), subject.times(one_horizon(horizon, self.horizon))[-1:]
-        labels, weights = _labelled(subject, y, times)
+        view = ModelView.of(model, X)
+        frame, times = view.frame(X), view.times(one_horizon(horizon, self.horizon))[-1:]
+        labels, weights = _labelled(view, frame, y, times)
         if groups is not None:
             check_paired(X, groups, "X and groups")
-        random, repeats = np.random.default_rng(self.random_state), count("repeats", self.repeats)
-        rises = _rises(subject, frame, labels, weights, times, subject.columns, repeats, random)
-        return _summary(subject.columns, *rises, weights, groups)
+        random, repeats = np.random.default_rng(self.random_state), whole_option("repeats", self.repeats)
+        rises = _rises(view, frame, labels, weights, times, view.columns, repeats, random)
+        return _summary(view.columns, *rises, weights, groups)
 
     def report_items(self, evidence: Evidence) -> list[Exhibit | Finding]:
-        subject = Subject.of(evidence.predictor, evidence.X)
-        times = subject.times(one_horizon(self.horizon))[-1:]
-        predictions = BUDGET / prediction_cost(subject, len(evidence.X))
-        features = subject.columns
+        view = ModelView.of(evidence.predictor, evidence.X)
+        times = view.times(one_horizon(self.horizon))[-1:]
+        predictions = BUDGET / prediction_cost(view, len(evidence.X))
+        features = view.columns
         if len(features) > TOP and predictions / len(features) < min(_ENOUGH_ROWS, len(evidence.X)):
             features = cohort_values(evidence.predictor, evidence).importance.index[:TOP].tolist()
         each = predictions / (len(features) + 1)
-        wanted = np.clip(each, _FEWEST_ROWS, _MOST_ROWS) if self.rows is None else count("rows", self.rows)
+        wanted = (
+            np.clip(each, _FEWEST_ROWS, _MOST_ROWS) if self.rows is None else whole_option("rows", self.rows)
+        )
         splits = _enough_splits(evidence, self.rows or min(wanted, _ENOUGH_ROWS))
         held = sum(len(split.X) for split in splits)
         share = min(1, wanted / held)
-        repeats = min(count("repeats", self.repeats), self.repeats if self.rows else max(1, int(each / held)))
-        # Censoring is estimated on all held-out rows together, since one small fold may not reach the horizon.
-        outcomes = [split.observed for split in splits]
-        time = np.concatenate([part.time for part in outcomes if part.time is not None]) if times else None
-        labels, weights = _labelled(
-            subject, Observed(np.concatenate([o.event for o in outcomes]), time), times
+        repeats = min(
+            whole_option("repeats", self.repeats), self.repeats if self.rows else max(1, int(each / held))
         )
+        labels, weights = _held_out_labels([split.observed for split in splits], next(iter(times), None))
         random, start, parts = np.random.default_rng(evidence.seed), 0, []
         for split in splits:
             rows = some_rows(len(split.X), np.ceil(share * len(split.X)), evidence.seed)
-            fitted, at = Subject.of(split.predictor, split.X), start + rows
+            fitted, at = ModelView.of(split.predictor, split.X), start + rows
             X = fitted.frame(split.X.iloc[rows])
             rises = _rises(fitted, X, labels[at], weights[at], times, features, repeats, random)
             parts.append((*rises, weights[at], at if split.persons is None else split.persons[rows]))
@@ -129,21 +137,32 @@ class Permutation(BaseEstimator):  # type: ignore[misc]
             "includes 0, there is no clear sign that the feature helps. Features that carry the same information "
             "hide each other's importance."
         )
-        if len(features) < len(subject.columns):
+        if len(features) < len(view.columns):
             caption += f" Only the {TOP} features with the largest Shapley values were shuffled."
         alt = f"Permutation importance by feature. The most important are {listed(frame['feature'][:3])}."
         return [Exhibit("permutation", "What the predictions rely on", frame, caption, _draw, alt)]
 
 
-def _labelled(subject: Subject, y: Any, times: list[float]) -> tuple[Array, Array]:
-    classes = getattr(subject.model, "classes_", [])
+def _labelled(view: ModelView, X: pd.DataFrame, y: Y, times: list[float]) -> tuple[Array, Array]:
+    classes = getattr(view.model, "classes_", [])
     if not isinstance(y, Observed) and np.ndim(y) == 1 and len(classes) == 2 and np.isin(y, classes).all():
         y = np.asarray(y) == classes[1]
     observed = Observed.of(y)
     if times and observed.time is None:
         raise RecidiaError("A survival model needs y as a frame with the columns `time` and `event`.")
-    labels, weights = observed.at(times[0] if times else None)
-    return labels, np.ones(len(labels)) if weights is None else weights
+    horizon = next(iter(times), None)
+    return _held_out_labels([observed.given(X, horizon)], horizon)
+
+
+def _held_out_labels(parts: list[Observed], horizon: float | None) -> tuple[Array, Array]:
+    if horizon is not None and parts[0].censoring is None:
+        # One curve of censoring for all the parts, since one small fold may not reach the horizon.
+        columns = zip(*((part.status, part.times, part.weights) for part in parts), strict=True)
+        status, time, weight = map(np.concatenate, columns)
+        parts = [Observed.of_causes(status, time).weighted(weight)]
+    labelled = [part.at(horizon) for part in parts]
+    weights = [np.ones(len(labels)) if weights is None else weights for labels, weights in labelled]
+    return np.concatenate([labels for labels, _ in labelled]), np.concatenate(weights)
 
 
 def _enough_splits(evidence: Evidence, rows: float) -> list[HeldOut]:
@@ -157,7 +176,7 @@ def _enough_splits(evidence: Evidence, rows: float) -> list[HeldOut]:
 
 
 def _rises(
-    subject: Subject,
+    view: ModelView,
     X: pd.DataFrame,
     labels: Array,
     weights: Array,
@@ -168,7 +187,7 @@ def _rises(
 ) -> tuple[Array, Array]:
     """(rows, features) twice: the rise in each row's weighted loss, and the rise that its value caused elsewhere."""
     rows, columns = len(X), X.columns.get_indexer(features)
-    loss = np.square(subject.risk(X, times)[:, 0] - labels)
+    loss = np.square(view.risk(X, times)[:, 0] - labels)
     received, given = np.zeros((2, rows, len(features)))
     shuffles = np.empty((repeats, rows), dtype=int)
     for shuffle in shuffles:
@@ -181,7 +200,7 @@ def _rises(
         donors = np.tile(np.arange(rows), (X.shape[1], len(batch), 1))
         for place, (number, shuffle) in enumerate(batch):
             donors[columns[number], place] = shuffle
-        risks = subject.risk(mixed(X, donors.reshape(X.shape[1], -1)), times).reshape(len(batch), rows)
+        risks = view.risk(mixed(X, donors.reshape(X.shape[1], -1)), times).reshape(len(batch), rows)
         for (number, shuffle), risk in zip(batch, risks, strict=True):
             rise = weights * (np.square(risk - labels) - loss) / repeats
             received[:, number] += rise
@@ -190,7 +209,12 @@ def _rises(
 
 
 def _summary(
-    features: list[str], received: Array, given: Array, weights: Array, persons: Any, inflation: float = 1
+    features: list[str],
+    received: Array,
+    given: Array,
+    weights: Array,
+    persons: ArrayLike | None,
+    inflation: float = 1,
 ) -> pd.DataFrame:
     """A person sways the mean twice: through their own loss, and through the value that they hand to another."""
     importance = received.sum(axis=0) / weights.sum()
@@ -208,14 +232,6 @@ def _summary(
 
 
 def _draw(frame: pd.DataFrame, figure: "Figure") -> None:
-    top = frame.iloc[:TOP]
-    figure.set_size_inches(6.7, 1.2 + 0.28 * max(len(top), 4))
-    figure.set_layout_engine("constrained")
-    axes = figure.subplots()
-    axes.hlines(top.index, top["low"], top["high"], color=SERIES[0])
-    axes.plot(top["importance"], top.index, "o", color=SERIES[0])
-    axes.axvline(0, color=MUTED, linewidth=0.8)
-    axes.set_yticks(top.index, [clipped(name) for name in top["feature"]], parse_math=False)
-    axes.set_ylim(len(top) - 0.4, -0.6)
-    axes.locator_params(axis="x", nbins=5)
-    axes.set_xlabel("Rise in Brier score when shuffled")
+    forest_plot(
+        figure, frame.iloc[:TOP], "feature", "importance", guide=0, axis="Rise in Brier score when shuffled"
+    )

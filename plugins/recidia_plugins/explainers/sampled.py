@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from recidia.api import Array
-from recidia_plugins.explainers.subject import CELLS_AT_ONCE, mixed
+from recidia_plugins.explainers.model_view import CELLS_AT_ONCE, mixed
 
 
 def sampled_values(

@@ -1,20 +1,36 @@
 """The `shap` explainer."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from attrs import evolve
 from sklearn.base import BaseEstimator
 
-from recidia.api import Array, Evidence, Exhibit, Finding, column_kind, level_codes, ordered_numbers
-from recidia_plugins.explainers.attribution import MOST_BACKGROUND, cohort_values, method_for
-from recidia_plugins.explainers.exact import Method
-from recidia_plugins.explainers.options import count, one_horizon
+from recidia.api import (
+    Array,
+    Columns,
+    Evidence,
+    Exhibit,
+    Finding,
+    RecidiaError,
+    column_kind,
+    has,
+    level_codes,
+    ordered_numbers,
+    whole_option,
+)
+from recidia_plugins.explainers.attribution import MOST_BACKGROUND, cohort_values, sampled_method
+from recidia_plugins.explainers.exact import Method, exact_method, is_additive, members
+from recidia_plugins.explainers.model_view import CELLS_AT_ONCE, ModelView, Saved, one_horizon, some_rows
 from recidia_plugins.explainers.overview import feature_table, shap_figure
-from recidia_plugins.explainers.subject import Subject, some_rows
+
+if TYPE_CHECKING:
+    from shap import Explanation
 
 # Below this share of a person's largest value, a value is rounding and no reason.
 _ROUNDING = 1e-9
+_MOST_PLAIN_COLUMNS, _MOST_PLAIN_CELLS = 500, 2_500_000
 
 
 class Shapley(BaseEstimator):  # type: ignore[misc]
@@ -30,6 +46,12 @@ class Shapley(BaseEstimator):  # type: ignore[misc]
         How many people the report explains. By default, as many as take a second or two.
     random_state
         Decides the feature orders, and the background where none is given.
+
+    Examples
+    --------
+    >>> X = pd.DataFrame({"age": [20, 30, 40], "priors": [4, 1, 1]})
+    >>> Shapley().contributions(lambda rows: 2 * rows["priors"] - rows["age"] / 10, X).loc[0].round(6).to_dict()
+    {'age': 1.0, 'priors': 4.0}
     """
 
     def __init__(
@@ -44,10 +66,13 @@ class Shapley(BaseEstimator):  # type: ignore[misc]
         self.rows = rows
         self.random_state = random_state
 
-    def explain(self, model: Any, X: Any, background: Any = None, *, horizon: float | None = None) -> Any:
+    def explain(
+        self, model: object, X: Columns, background: Columns | None = None, *, horizon: float | None = None
+    ) -> "Explanation":
         """A `shap.Explanation` with `values` of (rows, features), and the extra fields `unit` and `method`.
 
-        Every row of `background` is used. Without one, up to 100 rows of `X` serve.
+        Every row of `background` is used. Without one, a saved model is measured against its own summary of its
+        training rows, and any other against up to 100 rows of `X`.
         """
         import shap
 
@@ -65,10 +90,18 @@ class Shapley(BaseEstimator):  # type: ignore[misc]
         explanation.unit, explanation.method = method.unit, method.name
         return explanation
 
-    def reasons(self, predictor: Any, X: Any, top: int = 3, background: Any = None) -> pd.DataFrame:
+    def contributions(self, model: object, X: Columns, background: Columns | None = None) -> pd.DataFrame:
+        """The values as a frame. For a model that was updated, they are those from before, which rank alike."""
+        frame, _, values, _ = self._values(model, X, background, None, recalibrated=False)
+        return pd.DataFrame(values, frame.index, frame.columns)
+
+    def reasons(
+        self, predictor: object, X: Columns, top: int = 3, background: Columns | None = None
+    ) -> pd.DataFrame:
         """`reason_1`, …: the features that raise each person's risk most, as in "prio = 7". Blank if fewer do."""
-        reasons = np.full((len(X), count("top", top)), "", dtype=object)
-        frame, _, values, _ = self._values(predictor, X, background, None)
+        top = whole_option("top", top)
+        frame, _, values, _ = self._values(predictor, X, background, None, recalibrated=False)
+        reasons = np.full((len(frame), top), "", dtype=object)
         order = np.argsort(-values, axis=1, kind="stable")[:, :top]
         raises = np.take_along_axis(values, order, axis=1) > _ROUNDING * np.abs(values).max(
             axis=1, keepdims=True
@@ -77,15 +110,37 @@ class Shapley(BaseEstimator):  # type: ignore[misc]
         for number, (name, cells) in enumerate(frame.items()):
             rows, places = np.nonzero(order == number)
             codes, distinct = pd.factorize(cells.iloc[rows])
-            words = [_in_words(name, value) for value in [*distinct, ""]]
+            words = [_in_words(str(name), value) for value in [*distinct, ""]]
             reasons[rows, places] = np.array(words, dtype=object)[codes]
         return pd.DataFrame(reasons, index=frame.index, columns=[f"reason_{n + 1}" for n in range(top)])
 
+    def usual_terms(self, model: Saved, X: Columns, weights: Array | None) -> Array | None:
+        """What a saved additive model keeps so that its values are exactly those against all its training rows.
+
+        That is their mean values against its typical people, with a row for each horizon's classifier.
+        """
+        view, typical, means = ModelView.of(model, X), model.typical_people(), []
+        frame, step = view.frame(X), max(1_000, CELLS_AT_ONCE // len(view.columns))
+        shares = np.full(len(frame), 1 / len(frame)) if weights is None else weights / weights.sum()
+        for member in members(view):
+            means.append(mean := np.zeros(len(view.columns)))
+            for start in range(0, len(frame), step):
+                part = frame.iloc[start : start + step]
+                method = is_additive(member) and exact_method(member, None, pd.concat([part, typical]))
+                if not method:
+                    return None
+                mean += shares[start : start + step] @ method.values(part, typical)[0]
+        return np.array(means)
+
     def report_items(self, evidence: Evidence) -> list[Exhibit | Finding]:
-        horizon, rows = one_horizon(self.horizon), None if self.rows is None else count("rows", self.rows)
+        horizon, rows = (
+            one_horizon(self.horizon),
+            None if self.rows is None else whole_option("rows", self.rows),
+        )
         after = cohort_values(evidence.predictor, evidence, horizon, rows)
         encoded = getattr(evidence.predictor.encoder, "encoded_", None)
-        plain = None if encoded == [] else evidence.unencoded()  # an encoder may have left every column alone
+        # An encoder may have left every column alone, and a fit on many indicators costs more than the study.
+        plain = None if encoded == [] or _is_wide(evidence.X) else evidence.unencoded()
         before = None if plain is None else cohort_values(plain, evidence, horizon, rows)
         return [
             shap_figure(before, after, encoded or [], evidence.min_group),
@@ -93,22 +148,39 @@ class Shapley(BaseEstimator):  # type: ignore[misc]
         ]
 
     def _values(
-        self, model: Any, X: Any, background: Any, horizon: float | None
+        self,
+        model: object,
+        X: Columns,
+        background: Columns | None,
+        horizon: float | None,
+        recalibrated: bool = True,
     ) -> tuple[pd.DataFrame, Method, Array, Array | float]:
-        subject = Subject.of(model, X)
-        frame = subject.frame(X)
-        if background is None:
-            others = frame.iloc[some_rows(len(frame), MOST_BACKGROUND, self.random_state)]
+        view, horizon, usual = ModelView.of(model, X), one_horizon(horizon, self.horizon), None
+        view = view if recalibrated else evolve(view, recalibration=None)
+        frame = view.frame(X)
+        if background is not None:
+            others = view.frame(background, "The background")
+        elif has(model, Saved):
+            others, usual = view.frame(model.typical_people()), model.usual_terms
         else:
-            others = subject.frame(background, "The background")
-        method = method_for(
-            subject,
-            one_horizon(horizon, self.horizon),
-            pd.concat([frame, others], ignore_index=True),
-            count("permutations", self.permutations),
-            self.random_state,
-        )
-        return frame, method, *method.values(frame, others)
+            others = frame.iloc[some_rows(len(frame), MOST_BACKGROUND, self.random_state)]
+        permutations = whole_option("permutations", self.permutations)
+        exact = exact_method(view, horizon, pd.concat([frame, others], ignore_index=True), usual)
+        method = exact or sampled_method(view, horizon, permutations, self.random_state)
+        values, base = method.values(frame, others)
+        if background is None and not has(model, Saved) and not others.nunique(dropna=False).gt(1).any():
+            raise RecidiaError(
+                "Shapley values compare a person with others, and these rows have nobody to compare with. "
+                "Give some training rows as `background`, or explain a saved model."
+            )
+        return frame, method, values, base
+
+
+def _is_wide(X: pd.DataFrame) -> bool:
+    columns = sum(
+        len(levels) if kind == "nominal" else 1 for kind, levels in map(column_kind, (X[c] for c in X))
+    )
+    return columns > _MOST_PLAIN_COLUMNS or columns * len(X) > _MOST_PLAIN_CELLS
 
 
 def _colouring(cells: pd.Series) -> Array:
@@ -120,6 +192,6 @@ def _colouring(cells: pd.Series) -> Array:
     return np.where(codes < 0, np.nan, codes)
 
 
-def _in_words(name: str, value: Any) -> str:
+def _in_words(name: str, value: object) -> str:
     text = f"{value:.10g}" if isinstance(value, float) else str(value).strip()
     return f"{name} = {text}" if text else f"{name} is missing"

@@ -4,7 +4,7 @@ shap reads the ensemble. Its own routine rounds thresholds to float32, which sen
 numbers nodes in 16 bits. This one does neither, and takes many background rows down a tree at once.
 """
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import beta
@@ -12,10 +12,13 @@ from scipy.special import beta
 from recidia.api import Array, RecidiaError, Trees
 from recidia_plugins.compiled import compiled
 
+if TYPE_CHECKING:
+    from shap.explainers._tree import TreeEnsemble
+
 _MASK_BITS = 62
 
 
-def read_trees(form: Trees) -> Any:
+def read_trees(form: Trees) -> "TreeEnsemble":
     """The ensemble as arrays of (trees, nodes). A row goes left when its value is at most the threshold."""
     import shap
 
@@ -28,7 +31,7 @@ def read_trees(form: Trees) -> Any:
     return ensemble
 
 
-def tree_values(form: Trees, ensemble: Any, X: Array, background: Array) -> tuple[Array, float]:
+def tree_values(form: Trees, ensemble: "TreeEnsemble", X: Array, background: Array) -> tuple[Array, float]:
     """Values for each column of the matrix, and the base value."""
     ours, theirs = (
         np.ascontiguousarray(form.inputs(matrix).astype(ensemble.input_dtype), dtype=float)

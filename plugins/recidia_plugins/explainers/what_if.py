@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,11 @@ from recidia.api import (
     SERIES,
     UNKNOWN,
     Array,
+    Columns,
     Evidence,
     Exhibit,
     Finding,
+    Level,
     RecidiaError,
     as_numbers,
     column_kind,
@@ -27,12 +29,13 @@ from recidia.api import (
 from recidia_plugins.explainers.attribution import cohort_values
 from recidia_plugins.explainers.cost import BUDGET, prediction_cost
 from recidia_plugins.explainers.drawing import clipped
-from recidia_plugins.explainers.subject import CELLS_AT_ONCE, Subject, some_rows
+from recidia_plugins.explainers.model_view import CELLS_AT_ONCE, ModelView, some_rows
+from recidia_plugins.explainers.shapley import Shapley
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Vary = str | Sequence[str] | Mapping[str, Any]
+Vary = str | Sequence[str] | Mapping[str, object]
 # How many values are chosen for the feature along the axis, and for the one that has a line for each.
 _CHOSEN = (12, 4)
 _MOST_SETTINGS = 2_500
@@ -54,13 +57,20 @@ class WhatIf(BaseEstimator):  # type: ignore[misc]
         `{feature: value}`, set for everyone. The other features keep each person's own values.
     group
         A condition on the features, such as `"age < 25"`, that picks the people.
+
+    Examples
+    --------
+    >>> X = pd.DataFrame({"priors": [0, 1, 2, 3, 4, 5, 6, 7]})
+    >>> model = recidia.model("logistic").fit(X, [0, 0, 0, 1, 0, 1, 1, 1])
+    >>> WhatIf(vary={"priors": [0, 7]}).explain(model, X)["risk"].is_monotonic_increasing
+    True
     """
 
     def __init__(
         self,
         vary: Vary | None = None,
         horizons: Sequence[float] | None = None,
-        profile: Mapping[str, Any] | None = None,
+        profile: Mapping[str, Level] | None = None,
         group: str | None = None,
     ) -> None:
         self.vary = vary
@@ -69,39 +79,44 @@ class WhatIf(BaseEstimator):  # type: ignore[misc]
         self.group = group
 
     def explain(
-        self, model: Any, X: Any, background: Any = None, *, vary: Vary | None = None, horizons: Any = None
+        self,
+        model: object,
+        X: Columns,
+        background: Columns | None = None,
+        *,
+        vary: Vary | None = None,
+        horizons: Sequence[float] | None = None,
     ) -> pd.DataFrame:
         """The varied features, `horizon`, `risk` and `people`, with a row for each setting and horizon.
 
         `X` is a group, or one row for a profile. The values to try come from `background`, if given, or from `X`.
         """
-        subject = Subject.of(model, X)
-        people = subject.frame(X)
-        cohort = people if background is None else subject.frame(background, "The background")
-        times = subject.times(self.horizons if horizons is None else horizons)
+        view = ModelView.of(model, X)
+        people = view.frame(X)
+        cohort = people if background is None else view.frame(background, "The background")
+        times = view.times(self.horizons if horizons is None else horizons)
         vary = self.vary if vary is None else vary
         if vary is None:
             sample = cohort.iloc[some_rows(len(cohort), 30, 0)]
-            values = recidia.explainer("shap", permutations=1).explain(model, sample, sample.iloc[:10]).values
-            vary = self._leading(cohort.columns[np.argsort(-np.abs(values).mean(axis=0), kind="stable")])
+            sizes = Shapley(permutations=1).contributions(model, sample, sample.iloc[:10]).abs().mean()
+            vary = self._leading(sizes.sort_values(ascending=False, kind="stable").index)
         known = pd.concat([people, cohort], ignore_index=True)
-        return self._risks(
-            subject, people.iloc[self._members(people)], _grid(vary, cohort, known), known, times
-        )
+        return self._risks(view, people.iloc[self._members(people)], _grid(vary, cohort, known), known, times)
 
     def report_items(self, evidence: Evidence) -> list[Exhibit | Finding]:
-        subject = Subject.of(evidence.predictor, evidence.X)
-        cohort, times = subject.frame(evidence.X), subject.times(self.horizons)
+        view = ModelView.of(evidence.predictor, evidence.X)
+        cohort, times = view.frame(evidence.X), view.times(self.horizons)
         vary = self.vary
         if vary is None:
             vary = self._leading(cohort_values(evidence.predictor, evidence).importance.index)
         grid, members = _grid(vary, cohort, cohort, evidence.min_group), self._members(cohort)
-        if len(members) < evidence.min_group:
+        persons = members if evidence.observed.person is None else evidence.observed.person[members]
+        if len(np.unique(persons)) < evidence.min_group:
             raise RecidiaError(f"Its group has under {evidence.min_group} people, the `min_group`. Widen it.")
-        cost = prediction_cost(subject, len(cohort)) * np.prod([len(values) for values in grid.values()])
+        cost = prediction_cost(view, len(cohort)) * np.prod([len(values) for values in grid.values()])
         most = max(min(BUDGET / 2 / cost, _MOST_PEOPLE), evidence.min_group, 10)
-        people = cohort.iloc[members[some_rows(len(members), most, evidence.seed)]]
-        frame = self._risks(subject, people, grid, cohort, times)
+        people = members[some_rows(len(members), most, evidence.seed)]
+        frame = self._risks(view, cohort.iloc[people], grid, cohort, times, evidence.observed.weights[people])
         varied = " and ".join(grid)
         fixed = ", ".join(f"{name} = {value}" for name, value in (self.profile or {}).items())
         caption = (
@@ -125,7 +140,7 @@ class WhatIf(BaseEstimator):  # type: ignore[misc]
         scales = {name: levels for name, (kind, levels) in kinds.items() if kind == "ordinal"}
         rows = people.iloc[[*range(len(people)), 0]].assign(_outcome=np.arange(len(people) + 1) % 2)
         data = recidia.Dataset(
-            rows, outcome=recidia.Outcome("_outcome"), features=recidia.Features(ordinal=scales)
+            rows, outcome=recidia.Outcome("_outcome"), features=recidia.Features(ordinal=scales), count=False
         )
         members = np.flatnonzero(data.select(self.group)[:-1])
         if not len(members):
@@ -134,11 +149,12 @@ class WhatIf(BaseEstimator):  # type: ignore[misc]
 
     def _risks(
         self,
-        subject: Subject,
+        view: ModelView,
         people: pd.DataFrame,
         grid: dict[str, pd.Series],
         known: pd.DataFrame,
         times: list[float],
+        weights: Array | None = None,
     ) -> pd.DataFrame:
         if not isinstance(self.profile or {}, Mapping):
             raise RecidiaError(
@@ -154,7 +170,7 @@ class WhatIf(BaseEstimator):  # type: ignore[misc]
                 rows[name] = cell.array.repeat(len(rows))
             for (name, values), chosen in zip(grid.items(), batch.T, strict=True):
                 rows[name] = values.array.take(chosen.repeat(len(people)))
-            risks.append(subject.risk(rows, times).reshape(len(batch), len(people), -1).mean(axis=1))
+            risks.append(np.average(view.risk(rows, times).reshape(len(batch), len(people), -1), 1, weights))
         horizons = times or [np.nan]
         varied = {
             f"{name} (feature)" if name in _RESERVED else name: values.array.take(
@@ -175,7 +191,7 @@ def _grid(vary: Vary, cohort: pd.DataFrame, known: pd.DataFrame, min_group: int 
         raise RecidiaError(
             f'`vary` takes one or two features, as in ["age"] or {{ age = [20, 40] }}, not {vary!r}.'
         )
-    given: Mapping[str, Any] = (
+    given: Mapping[str, object] = (
         vary if isinstance(vary, Mapping) else dict.fromkeys([vary] if isinstance(vary, str) else vary)
     )
     grid = {}
@@ -196,24 +212,32 @@ def _column(frame: pd.DataFrame, name: str) -> pd.Series:
     return frame[name]
 
 
-def _usual_values(cells: pd.Series, most: int, min_group: int) -> list[Any]:
-    """Values that span the column, without the extremes and rare levels that belong to a few people."""
+def _usual_values(cells: pd.Series, most: int, min_group: int) -> Sequence[object]:
+    """Values that span the column, without the extremes, rare levels and exact amounts of a few people."""
     kind, levels = column_kind(cells)
-    if kind == "nominal":
+    if kind != "numeric":
         codes = level_codes(cells, levels)
         counts = np.bincount(codes[codes >= 0], minlength=len(levels))
-        common = np.sort(np.argsort(-counts, kind="stable")[:most])
-        return [levels[code] for code in common if counts[code] >= min_group] or [None]
-    if kind == "numeric":
-        numbers = np.sort(as_numbers(cells.dropna()))
-        levels = np.unique(numbers).tolist()
-        if len(levels) > 2:
-            tail = min(max(min_group - 1, len(numbers) // 50), (len(numbers) - 1) // 4)
-            levels = np.unique(numbers[tail : len(numbers) - tail]).tolist()
-    return [levels[i] for i in np.linspace(0, len(levels) - 1, min(most, len(levels))).round().astype(int)]
+        shown = np.sort(np.argsort(-counts, kind="stable")[: most if kind == "nominal" else None])
+        least = 0 if kind == "ordinal" and min_group == 1 else min_group  # a scale's unused steps hide nobody
+        return _spaced([levels[code] for code in shown if counts[code] >= least], most) or [None]
+    numbers = np.sort(as_numbers(cells.dropna()))
+    distinct, counts = np.unique(numbers, return_counts=True)
+    if len(distinct) <= 2:
+        return distinct[counts >= min_group].tolist() or [None]
+    tail = min(max(min_group - 1, len(numbers) // 50), (len(numbers) - 1) // 4)
+    inner = np.unique(numbers[tail : len(numbers) - tail])
+    if min_group > 1:
+        rounded = inner.round(1 - int(np.floor(np.log10(np.ptp(inner) or 10))))
+        inner = np.unique(np.where(np.isin(inner, distinct[counts >= min_group]), inner, rounded))
+    return _spaced(inner.tolist(), most)
 
 
-def _as_cells(known: pd.DataFrame, name: str, values: list[Any]) -> pd.Series:
+def _spaced(values: list[Level], most: int) -> list[Level]:
+    return [values[i] for i in np.linspace(0, len(values) - 1, min(most, len(values))).round().astype(int)]
+
+
+def _as_cells(known: pd.DataFrame, name: str, values: Sequence[object]) -> pd.Series:
     """`values` in the column's own type. A mistyped level would silently count as the average person."""
     cells, given = _column(known, name), pd.Series(values, name=name, dtype=object)
     if column_kind(cells)[0] == "numeric":
@@ -268,5 +292,5 @@ def _draw(frame: pd.DataFrame, figure: "Figure", kind: str) -> None:
             text.set_parse_math(False)
 
 
-def _shown(value: Any) -> str:
+def _shown(value: object) -> str:
     return "missing" if pd.isna(value) else f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -92,3 +92,13 @@ def test_a_terminal_that_knows_only_ascii(tmp_path):
     done = subprocess.run(arguments, env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True)
     assert done.returncode == 0 and b"?lter ? 25" in done.stdout
     assert "Älter ≥ 25" in (tmp_path / "out/report.html").read_text("utf-8")
+
+
+def test_the_cohort_is_written_for_its_owner_alone(cli, tmp_path):
+    study = write_study(tmp_path)
+    assert cli("cohort", study, "--out", tmp_path / "cohort.csv")[0] == 0
+    written = pd.read_csv(tmp_path / "cohort.csv", dtype={"id": str})
+    assert written["id"].tolist() == people()["id"].tolist() and written["event"].equals(people()["arrest"])
+    assert (tmp_path / "cohort.csv").stat().st_mode & 0o777 == 0o600
+    assert "is an input" in cli("cohort", study, "--out", tmp_path / "people.csv", "--force")[1]
+    assert "charges=charges.csv" in cli("cohort", study, "--out", tmp_path / "x", "--records", "charges")[1]

@@ -56,7 +56,7 @@ def new_people():
 
 def loaded_risks(path):
     with warnings.catch_warnings(action="ignore", category=rc.RecidiaWarning):
-        return rc.load(path).predict(new_people()).drop(columns="id").to_numpy()
+        return rc.load(path).predict(new_people()).filter(regex=r"^risk(_[\d.]+)?$").to_numpy()
 
 
 if __name__ == "__main__":

@@ -9,7 +9,10 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import recidia as rc
+from recidia.api import Component
 from recidia.saving.archive import NotSavableError, read_archive, write_archive
+from tests.framework.saving.built_ins import FORMAT_1
+from tests.helpers import experiment, people
 
 
 def written(content):
@@ -103,3 +106,55 @@ def test_a_pickled_array_is_never_opened():
     np.save(pickled, np.array([{}], dtype=object), allow_pickle=True)
     with pytest.raises(rc.RecidiaError, match="allow_pickle"):
         read_archive(edited(written(np.arange(3)), members={"0.npy": pickled.getvalue()}))
+
+
+class Renamed(Component):
+    """Its first release called the rate `p_`."""
+
+    state_version = 2
+
+    def migrate_state(self, state, version):
+        return {"rate_": state["p_"]}
+
+
+def test_a_component_migrates_older_state_and_refuses_newer():
+    rc.register(rc.ModelSpec("renamed", Renamed, "Has changed its state"))
+    model = Renamed()
+    model.rate_ = 0.3
+    assert read_archive(io.BytesIO(written(model))).rate_ == 0.3
+
+    def as_format_1(manifest):
+        del manifest["content"]["version"]
+        manifest["content"]["state"] = {"p_": 0.4}
+
+    assert read_archive(edited(written(model), as_format_1)).rate_ == 0.4
+    with pytest.raises(rc.RecidiaError, match="newer release"):
+        read_archive(edited(written(model), lambda manifest: manifest["content"].update(version=3)))
+
+
+def test_a_built_in_opens_the_files_of_the_plugin_that_it_came_from(monkeypatch):
+    model = rc.model("logistic")
+    monkeypatch.setattr(type(model), "former_plugins", ("recidia-old",), raising=False)
+    moved = edited(written(model), lambda manifest: manifest["content"].update(plugin="recidia-old"))
+    assert type(read_archive(moved)) is type(model)
+
+
+def test_a_model_whose_risks_have_changed_is_refused(tmp_path, monkeypatch):
+    path = experiment().run().save(tmp_path / "m")
+    older = edited(path.read_bytes(), lambda m: m["content"]["validation"]["versions"].update(numpy="1.0"))
+    path.write_bytes(older.getvalue())
+    kind = type(rc.load(path).predictor.model)
+    risk = kind.risk
+    monkeypatch.setattr(kind, "risk", lambda self, matrix: 0.99 * risk(self, matrix))
+    with pytest.raises(rc.RecidiaError, match=r"no longer gives the risks.*'numpy 1.0'"):
+        rc.load(path)
+
+
+@pytest.mark.filterwarnings("ignore::recidia.RecidiaWarning")
+def test_a_file_of_format_1_does_all_that_a_new_one_does(tmp_path):
+    old, later = rc.load(FORMAT_1 / "cox-survival.recidia"), people(400, seed=3)
+    again = rc.load(old.save(tmp_path / "m"))
+    pd.testing.assert_frame_equal(again.predict(later, reasons=2), old.predict(later, reasons=2))
+    assert again.profile["prior"].edges[-1] > people()["prior"].max()
+    assert len(old.update(later).validation["updates"]) == 1
+    assert "training_data" in set(old.validate(people()).findings["code"])

@@ -36,7 +36,7 @@ def test_predictions_keep_ids_order_and_index_and_need_no_outcome(model_file):
     model, frame = rc.load(model_file), people(600)
     shuffled = frame.sample(frac=1, random_state=0).drop(columns="arrest").iloc[:, ::-1]
     scored = model.predict(shuffled)
-    assert list(scored) == ["id", "risk"] and scored["id"].tolist() == shuffled["id"].tolist()
+    assert list(scored) == ["id", "risk", "problem"] and scored["id"].tolist() == shuffled["id"].tolist()
     pd.testing.assert_frame_equal(scored.sort_index(), model.predict(frame))
 
 
@@ -62,7 +62,7 @@ def test_unusual_people_are_reported(model_file):
 def test_survival_columns_are_named_by_horizon(tmp_path):
     result = experiment(dataset(survival=True), models=["cox"]).run()
     scored = rc.load(result.save(tmp_path / "m")).predict(people(), reasons=2)
-    assert list(scored) == ["id", "risk_8", "risk_20", "reason_1", "reason_2"]
+    assert list(scored) == ["id", "risk_8", "risk_20", "reason_1", "reason_2", "problem"]
     assert scored[["risk_8", "risk_20"]].to_numpy() == pytest.approx(
         result.fitted().predict_risk(dataset().X)
     )
@@ -119,6 +119,7 @@ def test_a_cohort_with_short_follow_up_is_validated_at_an_early_horizon(cli, tmp
     outcome = rc.Outcome(event="arrest", time="weeks", horizons=[8, 20], follow_up=40)
     data = rc.Dataset(people(), outcome, rc.Features(numeric=["prior"]))
     model, later = rc.load(experiment(data, models=[name]).run().save(tmp_path / "m")), people(400, seed=1)
+    later = later.dropna()
     assert "assumed_follow_up" in set(model.validate(later).findings["code"])
     with pytest.raises(rc.RecidiaError, match="earlier `horizons`"):
         model.validate(later, follow_up=10)
@@ -141,4 +142,4 @@ def test_paths_and_inputs_of_the_wrong_kind(model_file, tmp_path, monkeypatch):
     with pytest.raises(rc.RecidiaError, match="is a folder"):
         model.save(tmp_path)
     with pytest.raises(rc.RecidiaError, match="DataFrame"):
-        model.predict(people().iloc[0])
+        model.predict([1, 2])

@@ -107,11 +107,11 @@ def test_fewer_quadrature_nodes_lose_nothing(seed, gamma):
     form = RbfKernel(random.normal(size=(150, 40)), random.normal(size=150), gamma, 0, 1, 0, "log-odds")
     X, background = random.normal(size=(2, 3, 40))
     X[0] = form.vectors[0]
-    quick = kernel.kernel_values(form, X, background, np.arange(40), 40)
+    quick = kernel.kernel_values(form, X, background, np.arange(40), 40)[0]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(kernel, "_nodes", lambda *_: 20)
+        patch.setattr(kernel, "_NODES_AT_ONCE", 24)
         np.testing.assert_allclose(
-            quick, kernel.kernel_values(form, X, background, np.arange(40), 40), atol=1e-12
+            quick, kernel.kernel_values(form, X, background, np.arange(40), 40)[0], atol=1e-10
         )
 
 

@@ -1,22 +1,28 @@
 """Any fitted model, seen as a function of the user's own columns."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
+from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 
 from recidia.api import (
     Array,
     AtHorizons,
+    Columns,
     Component,
     Predictor,
+    PredictsWhen,
+    PredictsWhether,
     RecidiaError,
     aligned,
     as_frame,
     as_horizons,
+    has,
+    number_option,
 )
 
 SCORE = "risk score"
@@ -24,70 +30,90 @@ SCORE = "risk score"
 CELLS_AT_ONCE = 2_000_000
 
 
+class Saved(Protocol):
+    """A saved model, which remembers what its training rows were like."""
+
+    @property
+    def predictor(self) -> Predictor: ...
+    @property
+    def usual_terms(self) -> Array | None: ...
+    def typical_people(self) -> pd.DataFrame: ...
+
+
+class _HasMargin(Protocol):
+    def decision_function(self, X: Columns) -> Array: ...
+
+
+class _Predicts(Protocol):
+    def predict(self, X: Columns) -> Array: ...
+
+
 @frozen(eq=False)
-class Subject:
+class ModelView:
     """`model` is the last estimator, and `steps` turn a frame of `columns` into its input.
 
     `encoders` are the fitted transformers behind the steps, and `horizons` the times that the model was built for.
     """
 
-    model: Any
+    model: object
     columns: list[str]
-    steps: tuple[Callable[[Any], Any], ...] = ()
-    encoders: tuple[Any, ...] = ()
+    steps: tuple[Callable[..., Columns], ...] = ()
+    encoders: tuple[object, ...] = ()
     horizons: tuple[float, ...] = ()
     named: bool = True
+    recalibration: Callable[[Array, Sequence[float]], Array] | None = None
 
     @classmethod
-    def of(cls, model: Any, X: Any) -> "Subject":
+    def of(cls, model: object, X: Columns) -> "ModelView":
         """Open an estimator, a pipeline, a search, a fitted candidate, a saved model or a plain function."""
-        model = getattr(model, "predictor", model)
+        model = model.predictor if has(model, Saved) else model
         if isinstance(model, Predictor):
             encoders = () if model.encoder is None else (model.encoder,)
-            return cls(None, model.columns, (model.model_input,), encoders, model.horizons).around(
-                model.model
-            )
+            view = cls(None, model.columns, (model.model_input,), encoders, model.horizons)
+            return evolve(view, recalibration=model.recalibration).around(model.model)
         if isinstance(model, Component):
             model.require_fitted()
-        given, fitted = as_frame(X).columns.tolist(), getattr(model, "feature_names_in_", None)
+        if (fitted := getattr(model, "feature_names_in_", None)) is not None:
+            return cls(None, [str(name) for name in fitted]).around(model)
         is_frame = isinstance(X, pd.DataFrame)
-        if fitted is None:
-            takes_frames = is_frame and not hasattr(model, "n_features_in_")
-            return cls(None, given, () if takes_frames else (pd.DataFrame.to_numpy,), named=is_frame).around(
-                model
-            )
-        return cls(None, [str(name) for name in fitted]).around(model)
+        steps = () if is_frame and not hasattr(model, "n_features_in_") else (pd.DataFrame.to_numpy,)
+        return cls(None, as_frame(X).columns.tolist(), steps, named=is_frame).around(model)
 
-    def around(self, model: Any) -> "Subject":
+    def around(self, model: object) -> "ModelView":
         """The same steps, leading to `model`."""
         model = getattr(model, "best_estimator_", model)
         if isinstance(model, Pipeline):
             encoders = tuple(step for _, step in model.steps[:-1] if step not in (None, "passthrough"))
             steps = self.steps + tuple(encoder.transform for encoder in encoders)
             return evolve(self, steps=steps, encoders=self.encoders + encoders).around(model[-1])
-        if not callable(model) and not hasattr(model, "predict") and not hasattr(model, "predict_proba"):
+        if not (callable(model) or has(model, _Predicts) or has(model, PredictsWhether)):
             raise RecidiaError(f"A {type(model).__name__} makes no predictions. Pass a fitted model first.")
         built_for = getattr(model, "horizons", None)
         own = () if built_for is None else tuple(np.unique(built_for).tolist())
         return evolve(self, model=model, horizons=self.horizons or own)
 
-    def frame(self, X: Any, name: str = "X") -> pd.DataFrame:
+    def frame(self, X: Columns, name: str = "X") -> pd.DataFrame:
         frame = aligned(X, self.columns, self.named, "the model")
         if not frame.size:
             raise RecidiaError(f"{name} needs at least one row, and the model at least one feature.")
         return frame
 
-    def model_input(self, frame: pd.DataFrame) -> Any:
-        given = frame
+    def model_input(self, frame: pd.DataFrame) -> Columns:
+        given: Columns = frame
         for step in self.steps:
             given = step(given)
         return given
 
     @property
     def is_survival(self) -> bool:
-        return hasattr(self.model, "predict_risk") and not hasattr(self.model, "classes_")
+        return has(self.model, PredictsWhen) and not hasattr(self.model, "classes_")
 
-    def times(self, horizons: Any = None) -> list[float]:
+    @property
+    def has_rivals(self) -> bool:
+        """Whether other causes' models bear on the risk too, so that the model's own form and unit tell only a part."""
+        return bool(getattr(self.model, "rivals_", None))
+
+    def times(self, horizons: ArrayLike | None = None) -> list[float]:
         """The horizons asked for, or else the model's own. Empty for a yes/no model."""
         if not self.is_survival:
             if horizons is not None:
@@ -99,27 +125,30 @@ class Subject:
 
     def risk(self, frame: pd.DataFrame, times: list[float]) -> Array:
         """(rows, times), or one column for a yes/no model."""
-        if times:
-            return self._checked(self.model.predict_risk(self.model_input(frame), times), frame, len(times))
-        if not hasattr(self.model, "predict_proba"):
+        if times and has(self.model, PredictsWhen):
+            risk = self._checked(self.model.predict_risk(self.model_input(frame), times), frame, len(times))
+        elif has(self.model, PredictsWhether):
+            risk = self._checked(self.model.predict_proba(self.model_input(frame)), frame, 2)[:, 1:]
+        else:
             raise RecidiaError(
                 f"{type(self.model).__name__} gives no probabilities, as it has no `predict_proba`."
             )
-        return self._checked(self.model.predict_proba(self.model_input(frame)), frame, 2)[:, 1:]
+        return risk if self.recalibration is None else self.recalibration(risk, times)
 
     def output(self, horizon: float | None) -> tuple[Callable[[pd.DataFrame], Array], str]:
         """The one number to explain, and its unit: the risk, or with no horizon a survival model's score."""
-        if horizon is not None or isinstance(self.model, AtHorizons):
+        model = self.model
+        if horizon is not None or isinstance(model, AtHorizons) or (self.has_rivals and self.horizons):
             times = self.times(horizon)[-1:]
-        elif not self.is_survival and hasattr(self.model, "predict_proba"):
+        elif not self.is_survival and has(model, PredictsWhether):
             times = []
         else:
-            score = getattr(self.model, "decision_function", getattr(self.model, "predict", self.model))
-            unit = getattr(self.model, "score_unit", SCORE)
+            score = _score_of(model)
+            unit = SCORE if self.has_rivals else getattr(model, "score_unit", SCORE)
             return lambda frame: self._checked(score(self.model_input(frame)), frame, 1)[:, 0], unit
         return lambda frame: self.risk(frame, times)[:, 0], "probability"
 
-    def _checked(self, output: Any, frame: pd.DataFrame, columns: int) -> Array:
+    def _checked(self, output: ArrayLike, frame: pd.DataFrame, columns: int) -> Array:
         values = np.asarray(output, dtype=float)
         if values.size != len(frame) * columns or not np.isfinite(values).all():
             raise RecidiaError(
@@ -127,6 +156,23 @@ class Subject:
                 "that are not finite. Only models of one yes/no or time-to-event outcome can be explained."
             )
         return values.reshape(len(frame), columns)
+
+
+def _score_of(model: object) -> Callable[[Columns], ArrayLike]:
+    if has(model, _HasMargin):
+        return model.decision_function
+    if has(model, _Predicts):
+        return model.predict
+    assert callable(model)
+    return model
+
+
+def one_horizon(*given: object) -> float | None:
+    """The first that is set."""
+    horizon = next((value for value in given if value is not None), None)
+    if np.ndim(np.asarray(horizon)):
+        raise RecidiaError(f"`horizon` must be one time, not {horizon!r}.")
+    return None if horizon is None else number_option("horizon", horizon)
 
 
 def mixed(pool: pd.DataFrame, donors: Array) -> pd.DataFrame:

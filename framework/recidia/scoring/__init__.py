@@ -1,0 +1,1 @@
+"""Puts a saved model to use: scoring, explaining, validating and updating."""
