@@ -38,14 +38,16 @@ def occam_window(
     while best not in tried:
         tried.add(best)
         _, gradient, information = derivatives(sets, rows, point)
-        covariance = np.linalg.inv(information + np.diag(precision))
+        information = information + np.diag(precision)
+        covariance = np.linalg.inv(information)
         peak = point + covariance @ (gradient - precision * point)
         least = _search(peak, covariance, feature, price, np.inf, _BEAM)[1].min()
         candidates, _, reach = _search(peak, covariance, feature, price, least + width + margin, MAX_FITS)
         for subset in map(tuple, candidates.tolist()):
             if subset not in fitted:
                 columns = np.array(subset, dtype=bool)[feature]
-                fit = fit_cox(sets, matrix[:, columns], start=(point / scale)[columns])
+                start = np.linalg.solve(information[np.ix_(columns, columns)], information[columns] @ peak)
+                fit = fit_cox(sets, matrix[:, columns], start=start / scale[columns])
                 fitted[subset] = (float(price @ subset) - 2 * fit.log_likelihood, fit)
         best = min(fitted, key=lambda subset: fitted[subset][0])
         point = np.zeros(len(feature))
