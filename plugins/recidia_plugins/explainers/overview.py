@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from textwrap import fill
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,10 +17,10 @@ from recidia.api import (
     column_kind,
     linearity_p,
     listed,
+    wrapped,
     ordered_numbers,
 )
 from recidia_plugins.explainers.attribution import CohortValues
-from recidia_plugins.explainers.drawing import clipped
 from recidia_plugins.explainers.model_view import some_rows
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 TOP = 20
 _MOST_DOTS = 500
 _MOST_TESTED_CELLS = 3_000_000
-_LONGEST_LEVEL = 22
+_SHORTEST_LINE = 13
 # In points: the width of a letter, and the space between a dot's centre and its name.
 _LETTER, _GAP = 4.4, 9
 _GREEN = SERIES[2]
@@ -113,7 +114,8 @@ def _draw(frame: pd.DataFrame, figure: "Figure", unit: str, by_person: bool) -> 
         bad=MUTED
     )
     stages = frame.groupby("stage", sort=False)
-    figure.set_size_inches(2.5 + 4.2 * len(stages), 1.4 + 0.32 * max(frame["rank"].max(), 4))
+    lines = max(2, *(wrapped(name).count("\n") + 1 for name in frame["feature"].unique()))
+    figure.set_size_inches(2.0 + 4.8 * len(stages), 1.4 + 0.19 * lines * max(frame["rank"].max(), 4))
     figure.set_layout_engine("constrained")
     panels = figure.subplots(1, len(stages), sharex=True, squeeze=False)[0]
     for axes, (stage, dots) in zip(panels, stages, strict=True):
@@ -145,7 +147,7 @@ def _draw(frame: pd.DataFrame, figure: "Figure", unit: str, by_person: bool) -> 
 
 
 def _label_features(axes: "Axes", features: pd.DataFrame) -> None:
-    axes.set_yticks(features["rank"], [clipped(name) for name in features["feature"]], parse_math=False)
+    axes.set_yticks(features["rank"], [wrapped(name) for name in features["feature"]], parse_math=False)
     axes.set_ylim(len(features) + 0.7, 0.3)
     axes.tick_params(axis="y", length=0, pad=6)
     axes.grid(False)
@@ -170,12 +172,16 @@ def _name_levels(figure: "Figure", panels: "Sequence[Axes]", stages: list[pd.Dat
         return
     figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
     points = 72 * figure.get_figwidth() * panels[0].get_position().width
-    longest = min(_LONGEST_LEVEL, int(points / 4 / _LETTER))
+    letters = max(_SHORTEST_LINE, int(points / 4 / _LETTER))
+
+    def two_lines(name: str) -> str:
+        return fill(name, max(letters, min(len(name) // 2 + 3, 2 * _SHORTEST_LINE)), max_lines=2, placeholder=" …")
+
+    def share(name: str) -> float:
+        return float(_GAP + 2 + _LETTER * max(map(len, two_lines(name).split("\n")))) / points
+
     ends = [
-        (
-            marks["shap"].iloc[end],
-            side * (_GAP + 2 + _LETTER * len(clipped(marks["value"].iloc[end], longest))) / points,
-        )
+        (marks["shap"].iloc[end], side * share(marks["value"].iloc[end]))
         for _, marks in levels
         for end, side in ((0, -1), (-1, 1))
     ]
@@ -185,17 +191,22 @@ def _name_levels(figure: "Figure", panels: "Sequence[Axes]", stages: list[pd.Dat
         low, high = min(low, *reach), max(high, *reach)
     panels[0].set_xlim(low, high)
     for axes, marks in levels:
-        free = -np.inf
-        for place, (name, at, rank) in enumerate(marks.to_numpy()):
-            text, middle = clipped(name, longest), (at - low) / (high - low) * points
-            if place in (0, len(marks) - 1):
-                offset, align = ((_GAP, 0), "left") if place else ((-_GAP, 0), "right")
-            elif middle - _LETTER * len(text) / 2 > free:
-                offset, align, free = (0, 9.5), "center", middle + _LETTER * (len(text) / 2 + 1)
+        places = (marks["shap"].to_numpy() - low) / (high - low) * points
+        names = [two_lines(name) for name in marks["value"]]
+        # A name of several lines at either end takes up the room above it too.
+        free = places[0] - _GAP if "\n" in names[0] else 0
+        last = places[-1] + _GAP if "\n" in names[-1] else points
+        for number, (name, at, rank) in enumerate(marks.to_numpy()):
+            half = _LETTER * len(name) / 2
+            if number in (0, len(marks) - 1):
+                name, offset, align = names[number], (_GAP if number else -_GAP, 0), "left" if number else "right"
+            elif free < places[number] - half and places[number] + half < last:
+                offset, align, free = (0, _GAP + 1), "center", places[number] + half + _LETTER
             else:
                 continue
-            label = axes.annotate(text, (at, rank), offset, textcoords="offset points", ha=align, va="center")
-            label.set(fontsize=7.5, color="#555555", parse_math=False, in_layout=False)
+            label = axes.annotate(name, (at, rank), offset, textcoords="offset points", ha=align, va="center")
+            label.set(fontsize=7.5, linespacing=1, color="#555555", parse_math=False, in_layout=False)
+            label.set_bbox({"facecolor": "white", "linewidth": 0, "pad": 0.5})
 
 
 def feature_table(cohort: CohortValues, evidence: Evidence, horizon: float | None) -> Exhibit:

@@ -94,12 +94,14 @@ class Permutation(BaseEstimator):  # type: ignore[misc]
         check_paired(X, y)
         view = ModelView.of(model, X)
         frame, times = view.frame(X), view.times(one_horizon(horizon, self.horizon))[-1:]
-        labels, weights = _labelled(view, frame, y, times)
+        horizon = next(iter(times), None)
+        observed = _outcome(view, y, horizon).given(frame, horizon)
+        labels, weights = _held_out_labels([observed], horizon)
         if groups is not None:
             check_paired(X, groups, "X and groups")
         random, repeats = np.random.default_rng(self.random_state), whole_option("repeats", self.repeats)
-        rises = _rises(view, frame, labels, weights, times, view.columns, repeats, random)
-        return _summary(view.columns, *rises, weights, groups)
+        rises = _rises(view, frame, labels, weights, observed.weights, times, view.columns, repeats, random)
+        return _summary(view.columns, *rises, weights, observed.person if groups is None else groups)
 
     def report_items(self, evidence: Evidence) -> list[Exhibit | Finding]:
         view = ModelView.of(evidence.predictor, evidence.X)
@@ -124,7 +126,8 @@ class Permutation(BaseEstimator):  # type: ignore[misc]
             rows = some_rows(len(split.X), np.ceil(share * len(split.X)), evidence.seed)
             fitted, at = ModelView.of(split.predictor, split.X), start + rows
             X = fitted.frame(split.X.iloc[rows])
-            rises = _rises(fitted, X, labels[at], weights[at], times, features, repeats, random)
+            sizes = split.observed.weights[rows]
+            rises = _rises(fitted, X, labels[at], weights[at], sizes, times, features, repeats, random)
             parts.append((*rises, weights[at], at if split.persons is None else split.persons[rows]))
             start += len(split.X)
         received, given, weights, persons = (np.concatenate(part) for part in zip(*parts, strict=True))
@@ -143,15 +146,14 @@ class Permutation(BaseEstimator):  # type: ignore[misc]
         return [Exhibit("permutation", "What the predictions rely on", frame, caption, _draw, alt)]
 
 
-def _labelled(view: ModelView, X: pd.DataFrame, y: Y, times: list[float]) -> tuple[Array, Array]:
+def _outcome(view: ModelView, y: Y, horizon: float | None) -> Observed:
     classes = getattr(view.model, "classes_", [])
     if not isinstance(y, Observed) and np.ndim(y) == 1 and len(classes) == 2 and np.isin(y, classes).all():
         y = np.asarray(y) == classes[1]
     observed = Observed.of(y)
-    if times and observed.time is None:
+    if horizon is not None and observed.time is None:
         raise RecidiaError("A survival model needs y as a frame with the columns `time` and `event`.")
-    horizon = next(iter(times), None)
-    return _held_out_labels([observed.given(X, horizon)], horizon)
+    return observed
 
 
 def _held_out_labels(parts: list[Observed], horizon: float | None) -> tuple[Array, Array]:
@@ -180,12 +182,17 @@ def _rises(
     X: pd.DataFrame,
     labels: Array,
     weights: Array,
+    sizes: Array,
     times: list[float],
     features: list[str],
     repeats: int,
     random: np.random.Generator,
 ) -> tuple[Array, Array]:
-    """(rows, features) twice: the rise in each row's weighted loss, and the rise that its value caused elsewhere."""
+    """(rows, features) twice: the rise in each row's weighted loss, and what its value caused elsewhere, centred.
+
+    A value that is handed on counts for as many people as its row stands for, which `sizes` gives.
+    """
+    sizes = sizes / sizes.mean()
     rows, columns = len(X), X.columns.get_indexer(features)
     loss = np.square(view.risk(X, times)[:, 0] - labels)
     received, given = np.zeros((2, rows, len(features)))
@@ -202,10 +209,10 @@ def _rises(
             donors[columns[number], place] = shuffle
         risks = view.risk(mixed(X, donors.reshape(X.shape[1], -1)), times).reshape(len(batch), rows)
         for (number, shuffle), risk in zip(batch, risks, strict=True):
-            rise = weights * (np.square(risk - labels) - loss) / repeats
+            rise = weights * sizes[shuffle] * (np.square(risk - labels) - loss) / repeats
             received[:, number] += rise
             given[shuffle, number] += rise
-    return received, given
+    return received, given - sizes[:, None] * given.mean(axis=0)
 
 
 def _summary(
@@ -218,7 +225,7 @@ def _summary(
 ) -> pd.DataFrame:
     """A person sways the mean twice: through their own loss, and through the value that they hand to another."""
     importance = received.sum(axis=0) / weights.sum()
-    sway = received - weights[:, None] * importance + given - given.mean(axis=0)
+    sway = received - weights[:, None] * importance + given
     if persons is not None:
         sway = pd.DataFrame(sway).groupby(np.asarray(persons)).sum().to_numpy()
     people = len(sway)

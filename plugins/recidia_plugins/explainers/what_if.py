@@ -24,11 +24,11 @@ from recidia.api import (
     column_kind,
     level_codes,
     listed,
+    wrapped,
     suggest,
 )
 from recidia_plugins.explainers.attribution import cohort_values
 from recidia_plugins.explainers.cost import BUDGET, prediction_cost
-from recidia_plugins.explainers.drawing import clipped
 from recidia_plugins.explainers.model_view import CELLS_AT_ONCE, ModelView, some_rows
 from recidia_plugins.explainers.shapley import Shapley
 
@@ -272,12 +272,12 @@ def _draw(frame: pd.DataFrame, figure: "Figure", kind: str) -> None:
             style = "os^Dv<>P"[number % 8] + ("" if kind == "nominal" else "-")
             axes.plot(x, line["risk"], style, color=SERIES[number % len(SERIES)], markersize=5)
         if kind != "numeric":
-            labels = [clipped(_shown(value)) for value in line[along]]
+            labels = [wrapped(_shown(value)) for value in line[along]]
             slant = {"rotation": 35, "ha": "right"} if sum(map(len, labels)) > 24 else {}
             axes.set_xticks(x, labels, parse_math=False, **slant)
         elif (line[along] % 1 == 0).all():
             axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
-        axes.set_xlabel(clipped(along), parse_math=False)
+        axes.set_xlabel(wrapped(along), parse_math=False)
         axes.set_title("" if np.isnan(horizon) else f"By time {horizon:g}")
     for axes in panels[len(times) :]:
         axes.remove()
@@ -286,8 +286,8 @@ def _draw(frame: pd.DataFrame, figure: "Figure", kind: str) -> None:
     panels[0].set_ylim(0, min(1, 1.08 * frame["risk"].max() + 0.005))
     panels[0].yaxis.set_major_formatter(PercentFormatter(1))
     if second:
-        names = [clipped(_shown(value)) for value, _ in lines]
-        legend = figure.legend(panels[0].lines, names, title=clipped(second[0]), loc="outside right upper")
+        names = [wrapped(_shown(value)) for value, _ in lines]
+        legend = figure.legend(panels[0].lines, names, title=wrapped(second[0]), loc="outside right upper")
         for text in (legend.get_title(), *legend.get_texts()):
             text.set_parse_math(False)
 

@@ -11,9 +11,9 @@ import pytest
 
 from tests.helpers import command, experiment, install_plugin, people, with_site, write_study
 
-# Logs each fit, and kills its own process on the fit named in a file.
+# Logs each fit, and hangs, or kills its own process, when a file tells it to.
 MORTAL = """
-import os, pathlib, signal
+import os, pathlib, signal, time
 import recidia
 
 @recidia.hookimpl
@@ -31,6 +31,8 @@ def build():
             if (here / "die").exists() and len((here / "fits").read_text().split()) >= int((here / "die").read_text()):
                 (here / "die").unlink()
                 os.kill(os.getpid(), signal.SIGKILL)
+            if (here / "hang").exists() and (here / "hang").read_text() != str(os.getpid()):
+                time.sleep(120)
             return super().fit(X, y)
 
     return Mortal()
@@ -66,6 +68,25 @@ def test_a_killed_run_resumes_to_the_same_metrics(plain):
     assert (folder / "resumed/metrics.csv").read_bytes() == expected
     assert len(fits(folder)) == 4
     assert not list((folder / "resumed").glob(".*"))
+
+
+def test_sigterm_ends_the_workers_too(tmp_path):
+    install_plugin(tmp_path, "mortal", MORTAL)
+    study = write_study(tmp_path, 'models = ["mortal"]')
+    # Only workers hang, since a run may try its first tasks itself.
+    (tmp_path / "fits").write_text("")
+    arguments = command("run", study, "--out", tmp_path / "out", "--jobs", 2)
+    with subprocess.Popen(arguments, env=with_site(tmp_path), stdout=subprocess.PIPE, text=True) as process:
+        (tmp_path / "hang").write_text(str(process.pid))
+        while not (workers := set(map(int, fits(tmp_path))) - {process.pid}):
+            assert process.poll() is None
+            time.sleep(0.1)
+        process.terminate()
+        assert "Interrupted" in process.communicate(timeout=60)[0] and process.returncode == 143
+    for worker in workers:
+        with pytest.raises(ProcessLookupError):
+            os.kill(worker, 0)
+    assert not (tmp_path / "out/.recidia-lock").exists()
 
 
 @pytest.mark.parametrize("change", ["nothing", "data", "seed", "threshold", "damage"])

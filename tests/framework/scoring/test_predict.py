@@ -98,7 +98,7 @@ def test_a_workbook_holds_no_formula_and_other_formats_are_refused(model, tmp_pa
         model.predict_to_csv(people(2), tmp_path / "x.dta")
 
 
-@pytest.mark.parametrize("name", ["logistic", "naive_bayes"])
+@pytest.mark.parametrize("name", ["logistic", "naive_bayes", rc.use("logistic", splines=["prior"])])
 def test_reasons_of_an_additive_model_are_measured_against_all_its_training_rows(tmp_path, name):
     data = dataset(people(500))
     model, shapley = saved(tmp_path, data, models=[name]), rc.explainer("shap")
