@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test lint docs bench stubs
 
 demo: .venv/.runtime
 	$(BIN)/recidia demo --out recidia-demo
@@ -14,6 +14,9 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+stubs: .venv/.dev
+	$(BIN)/python -m tests.stubs
 
 docs: .venv/.dev
 	$(BIN)/mkdocs build --strict

@@ -1,16 +1,17 @@
 """Describes a comparison of encoders × models, checks it, and runs it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from pickle import PicklingError
-from typing import Any
+from typing import SupportsIndex, TypeAlias
 
 import joblib
 from attrs import define, field
 
 from recidia.cohort.dataset import Dataset
 from recidia.errors import RecidiaError, cause_of, listed, suggest
+from recidia.estimators.options import whole_option
 from recidia.evaluation.candidates import Candidate, named, pair_up
 from recidia.evaluation.checkpoints import Checkpoints
 from recidia.evaluation.choices import BASELINE, Choice, choices_of
@@ -21,12 +22,15 @@ from recidia.evaluation.runner import Progress, Runner
 from recidia.evaluation.settings import BEST, SIMPLEST, Settings, Threshold, checked_risk_levels
 from recidia.evaluation.splits import Validation
 from recidia.evaluation.tasks import Done, Failed
+from recidia.protocols import Fittable, has
 from recidia.provenance import versions
 from recidia.registry import SCRIPT, Registry, default_registry
 from recidia.result import Result
 from recidia.specs import Use
 
 DEFAULT_RANKING = "brier"
+# Names, `rc.use(...)` choices, tables as in a study file, or objects. One needs no list.
+Listed: TypeAlias = Iterable[object] | Use | Fittable
 
 
 @define
@@ -37,7 +41,7 @@ class Experiment:
     ----------
     data
         The cohort.
-    encoders, models, metrics, explainers
+    encoders, models, metrics, explainers, diagnostics
         Lists of names, `rc.use(...)` choices or objects. Left out, each gets a set that suits the outcome and
         the number of rows. `baseline` is always among the models.
     validation
@@ -54,13 +58,26 @@ class Experiment:
         No rate in a table or report rests on fewer people. 1 shows everything.
     title
         The report's heading.
+    select
+        The candidate that is audited, explained and saved: `"best"`, a model's name, or `"simplest"`, which is the
+        most transparent one whose loss against the best is neither clear nor large.
+    risk_levels
+        For that candidate: a number of levels to propose, or each level's lowest risk, by its name.
+
+    Examples
+    --------
+    >>> import recidia as rc
+    >>> from lifelines.datasets import load_rossi
+    >>> data = rc.Dataset(load_rossi(), rc.Outcome("arrest"), rc.Features(numeric=["age", "prio"]))
+    >>> Experiment(data, encoders=["none"], models=["logistic"]).run().best
+    ('none', 'logistic')
     """
 
     data: Dataset
-    encoders: list[Any] | None = None
-    models: list[Any] | None = None
-    metrics: list[Any] | None = None
-    explainers: list[Any] | None = None
+    encoders: Listed | None = None
+    models: Listed | None = None
+    metrics: Listed | None = None
+    explainers: Listed | None = None
     validation: Validation = field(factory=Validation)
     seed: int = 0
     rank_by: str = DEFAULT_RANKING
@@ -68,9 +85,9 @@ class Experiment:
     subgroups: list[str] = field(factory=list)
     min_group: int = 10
     title: str = "Recidia study"
-    diagnostics: list[Any] | None = None
+    diagnostics: Listed | None = None
     select: str = "best"
-    risk_levels: int | dict[str, float] | None = None
+    risk_levels: SupportsIndex | Mapping[str, float] | None = None
 
     def run(
         self,
@@ -108,12 +125,13 @@ class Experiment:
             )
         results: dict[Candidate, list[Done] | Failed] = {c: f for c in candidates if (f := _cannot_load(c))}
         ready = [candidate for candidate in candidates if candidate not in results]
-        splits = self.validation.splits(self.data, self.seed)
+        validation, notes = self.validation.possible(self.data)
+        splits = validation.splits(self.data, self.seed)
         from_scripts = tuple(entry.spec for entry in registry.entries if entry.distribution == SCRIPT)
         runner = Runner(
             self.data,
             follow_up_columns(self.data, ready, splits),
-            self.validation,
+            validation,
             splits,
             settings,
             from_scripts,
@@ -122,7 +140,7 @@ class Experiment:
         checkpoints = Checkpoints(Path(resume), self.fingerprint(registry)) if resume else None
         results = runner.cross_validate(ready, checkpoints, progress) | results
         unsplit = runner.unsplit([c for c in ready if c.is_instrument and not isinstance(results[c], Failed)])
-        design = self.validation.describe(self.data)
+        design = validation.describe(self.data)
         evaluation = Evaluation(self.data, settings, splits, design, results, unsplit=unsplit)
         if evaluation.baseline in evaluation.failed:
             raise RecidiaError(
@@ -131,7 +149,7 @@ class Experiment:
         if self.select not in (BEST, SIMPLEST) and not named(evaluation.done, self.select):
             cause = evaluation.failed[named(evaluation.failed, self.select)[0]]
             raise RecidiaError(f"`select` names {self.select!r}, which failed: {cause}")
-        return Result(evaluation, Refits(runner))
+        return Result(evaluation, Refits(runner), notes)
 
     def fingerprint(self, registry: Registry | None = None) -> str:
         """Changes with the data, the software, and any setting that a task's result depends on."""
@@ -154,10 +172,6 @@ class Experiment:
                 raise RecidiaError(
                     f"`{name}` must be an rc.{kind.__name__}(...), not {type(given).__name__}."
                 )
-        for name, least in (("seed", 0), ("min_group", 1)):
-            value = getattr(self, name)
-            if not hasattr(value, "__index__") or value < least:
-                raise RecidiaError(f"`{name}` must be a whole number of {least} or more, not {value!r}.")
         chosen = self._choices("metric", self.metrics, registry)
         ranking = next((c for c in chosen if self.rank_by in (c.label, c.spec.name)), None)
         if ranking is None:
@@ -174,7 +188,7 @@ class Experiment:
             raise RecidiaError(
                 f"The metrics {listed(timed)} need an outcome with a `time`. Use 'auc' or 'brier'."
             )
-        subgroups = _as_list(self.subgroups)
+        subgroups = [str(condition) for condition in _as_list(self.subgroups)]
         for expression in subgroups:
             self.data.select(expression)
         return Settings(
@@ -184,8 +198,8 @@ class Experiment:
             explainers=tuple(self._choices("explainer", self.explainers, registry)),
             threshold=Threshold.of(self.threshold),
             subgroups=tuple(subgroups),
-            min_group=int(self.min_group),
-            seed=int(self.seed),
+            min_group=whole_option("min_group", self.min_group),
+            seed=whole_option("seed", self.seed, 0),
             title=self.title,
             time_unit=self.data.outcome.unit or self.validation.time_unit,
             diagnostics=tuple(self._choices("diagnostic", self.diagnostics, registry)),
@@ -194,14 +208,20 @@ class Experiment:
             offered_diagnostics=tuple(e.spec for e in registry.entries if e.spec.kind == "diagnostic"),
         )
 
-    def _choices(self, kind: str, given: Any, registry: Registry, always: Sequence[str] = ()) -> list[Choice]:
+    def _choices(
+        self, kind: str, given: Listed | None, registry: Registry, always: Sequence[str] = ()
+    ) -> list[Choice]:
         if given is None:
             given = registry.defaults(kind, self.data.observed.kind, len(self.data))
+        if isinstance(given, int | float):
+            raise RecidiaError(f"`{kind}s` must be a list, not {given!r}. For none, write [].")
         return choices_of(kind, [*always, *_as_list(given)], registry)
 
 
-def _as_list(given: Any) -> list[Any]:
-    return [given] if isinstance(given, str | dict | Use) or hasattr(given, "fit") else list(given)
+def _as_list(given: Listed) -> list[object]:
+    if isinstance(given, str | Mapping) or has(given, Fittable) or not isinstance(given, Iterable):
+        return [given]
+    return list(given)
 
 
 def _cannot_load(candidate: Candidate) -> Failed | None:

@@ -1,7 +1,6 @@
 """What a component may offer beyond fitting and predicting. Ask with `has(component, HasSummary)`."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import Protocol, TypeGuard, TypeVar
 
 import pandas as pd
@@ -14,12 +13,8 @@ Capability = TypeVar("Capability")
 
 def has(component: object, capability: type[Capability]) -> TypeGuard[Capability]:
     """Whether a component has every method of a protocol. Unlike `isinstance`, it heeds `available_if`."""
-    return all(hasattr(component, method) for method in _methods(capability))
-
-
-@cache
-def _methods(capability: type) -> list[str]:
-    return [name for base in capability.__mro__ for name in vars(base) if not name.startswith("_")]
+    names = (name for base in capability.__mro__ for name in vars(base) if not name.startswith("_"))
+    return all(hasattr(component, name) for name in names)
 
 
 class Fittable(Protocol):

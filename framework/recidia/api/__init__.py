@@ -3,6 +3,7 @@
 from recidia.api import diagnostics
 from recidia.api.diagnostics import *  # noqa: F403
 from recidia.arrays import Array, Columns, Level
+from recidia.cohort.review import mostly_missing
 from recidia.errors import RecidiaError, RecidiaWarning, listed, suggest
 from recidia.estimators.bands import Bands, ordered_numbers
 from recidia.estimators.capabilities import FormContext

@@ -53,8 +53,10 @@ def simulated(outcome: str, rows: int, seed: int) -> Cohort:
     columns = [
         age,
         priors,
-        pd.Categorical.from_codes(drinks, ["never", "rarely", "monthly", "weekly", "daily"], ordered=True),
-        pd.Categorical.from_codes(offence, ["drugs", "theft", "violence"]),
+        pd.Categorical.from_codes(
+            drinks.tolist(), pd.Index(["never", "rarely", "monthly", "weekly", "daily"]), True
+        ),
+        pd.Categorical.from_codes(offence.tolist(), pd.Index(["drugs", "theft", "violence"])),
         random.integers(2, size=rows).astype(float),
     ]
     X = pd.DataFrame(dict(zip(FEATURES, columns, strict=True)))

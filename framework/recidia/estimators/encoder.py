@@ -53,5 +53,7 @@ def set_origins(frame: pd.DataFrame, sources: list[str], references: list[str]) 
 
 def origins(frame: pd.DataFrame) -> tuple[list[str], list[str]]:
     """The user's column behind each column of an encoded frame, and its reference indicators."""
-    renamed, references = json.loads(frame.attrs[_ORIGINS]) if _ORIGINS in frame.attrs else ({}, [])
+    renamed, references = (
+        json.loads(frame.attrs[_ORIGINS]) if _ORIGINS in frame.attrs else (dict[str, str](), [])
+    )
     return [renamed.get(term, term) for term in frame.columns.tolist()], references

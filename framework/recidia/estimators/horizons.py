@@ -138,6 +138,6 @@ class AtHorizons(Component):
         if not matches.any(axis=1).all():
             raise RecidiaError(
                 f"This classifier was fitted for the horizons {listed(f'{h:g}' for h in self.horizons_)} only. "
-                f"For {horizons}, build it with those `horizons`, or use a survival model."
+                f"For {as_horizons(horizons).tolist()}, build it with those `horizons`, or use a survival model."
             )
         return np.asarray(matches.argmax(axis=1))

@@ -25,7 +25,7 @@ def number_option(
     limits = f"of {least:g} or more" if closed in ("left", "both") else f"above {least:g}"
     if most < inf:
         limits += f" and {'at most' if closed in ('right', 'both') else 'below'} {most:g}"
-    return _checked(name, value, Real, least, most, closed, f"a number {limits}")
+    return float(_checked(name, value, Real, least, most, closed, f"a number {limits}"))
 
 
 def choice_option(name: str, value: object, choices: Collection[str]) -> str:
@@ -47,4 +47,4 @@ def _checked(
         raise refusal from error
     if isinstance(value, bool) or isnan(number):
         raise refusal
-    return float(number)
+    return number

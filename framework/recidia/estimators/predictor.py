@@ -196,7 +196,9 @@ def encoder_output(encoder: Any, output: Any, X: pd.DataFrame) -> pd.DataFrame:
         frame = pd.DataFrame(output, index=X.index, columns=[str(name) for name in names])
     # scikit-learn's transformers start an output's name with its input's.
     longest_first = sorted(X.columns, key=len, reverse=True)
-    set_origins(frame, [next((c for c in longest_first if term.startswith(c)), term) for term in frame], [])
+    set_origins(
+        frame, [next((c for c in longest_first if term.startswith(c)), term) for term in frame.columns], []
+    )
     return frame
 
 

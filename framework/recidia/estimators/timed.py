@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import ClassVar, Self
+from typing import ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,13 @@ class Timed(Component):
     extrapolates: ClassVar[bool] = False
     follow_up_: float | None
     cause_ = causes_ = 1
-    rivals_: Sequence[Self | None] = ()
+    rivals_: "Sequence[Timed | None]" = ()
+
+    def fit(
+        self, X: Columns, y: Y, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
+        """Calls `learn_rivals`, and learns the outcome that it returns."""
+        raise NotImplementedError
 
     def own_risk(self, frame: pd.DataFrame, horizons: Array) -> Array:
         """(rows, horizons), for the outcome that this very model learnt."""
@@ -80,7 +86,7 @@ class Timed(Component):
         if (model := models.get(cause)) is None:
             fitted = " and ".join(str(code) for code, model in models.items() if model)
             raise RecidiaError(f"This model has no fit for the cause {cause!r}. Choose from {fitted}.")
-        return model
+        return cast(Self, model)
 
     def predict_incidence(self, X: Columns, horizons: ArrayLike) -> Array:
         """Every cause's cumulative incidence, as (causes, rows, horizons). The rest of 1 is still event-free."""

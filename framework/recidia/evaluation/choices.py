@@ -85,8 +85,8 @@ def _of_object(kind: str, given: Any, registry: Registry) -> Choice:
     if isinstance(given, Spec):
         return Choice(given.name, given, Use(given.name))
     if kind == "diagnostic" and callable(given):
-        spec = DiagnosticSpec(given.__name__.strip("<>"), given, given.__name__)
-        return Choice(spec.name, spec, Use(spec.name))
+        name = given.__name__.strip("<>")
+        return Choice(name, DiagnosticSpec(name, given, name), Use(name))
     if kind == "metric" and callable(given):
         raise RecidiaError(
             f"The metric {given!r} does not say which way is better. "

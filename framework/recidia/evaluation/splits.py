@@ -9,6 +9,7 @@ from recidia.cohort.dataset import Dataset
 from recidia.errors import RecidiaError, listed, suggest
 from recidia.estimators.options import number_option, whole_option
 from recidia.evaluation.timeline import DAYS_IN, Timeline
+from recidia.exhibits import Finding
 from recidia.observed import Observed
 from recidia.stats.folds import stratified_folds, stratified_holdout
 
@@ -93,6 +94,16 @@ class Validation:
             raise RecidiaError(f"The limit is {_MOST_SPLITS:,} splits. Use fewer `folds` or `repeats`.")
         if self.test_size is not None:
             number_option("test_size", self.test_size, 0, 1, "neither")
+
+    def possible(self, dataset: Dataset) -> tuple["Validation", list[Finding]]:
+        """This scheme or, where there is only one site to leave out, cross-validation and the reason."""
+        if self.scheme != "sites" or np.ptp(self._sites(dataset)[1]):
+            return self, []
+        text = (
+            f"Everyone is at one site in {self.column!r}, so the study cannot say how a model does at another. It was "
+            "cross-validated instead. To leave one site out, name a `column` with two or more."
+        )
+        return Validation(), [Finding("caution", "one_site", text)]
 
     def splits(self, dataset: Dataset, seed: int) -> list[Split]:
         """The same splits for every candidate. Any that could not be fitted or scored is refused here."""
@@ -201,9 +212,9 @@ class Validation:
     def _by_site(self, dataset: Dataset) -> list[Split]:
         """Someone with rows at several sites is left out of training whenever one of those is tested."""
         (names, site), persons = self._sites(dataset), dataset.persons
-        if not 1 < len(present := np.unique(site)) <= _MOST_SITES:
+        if len(present := np.unique(site)) > _MOST_SITES:
             raise RecidiaError(
-                f"Leaving one site out takes from 2 to {_MOST_SITES} sites, and {self.column!r} has {len(present):,}. "
+                f"Leaving one site out takes up to {_MOST_SITES} sites, and {self.column!r} has {len(present):,}. "
                 "Name another `column`, or choose another `scheme`."
             )
         splits = []

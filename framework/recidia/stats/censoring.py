@@ -68,9 +68,8 @@ class Censoring:
 
     def strata(self) -> Iterator[tuple[int, Array]]:
         """Each stratum that occurs, with its rows."""
-        return (
-            (code, np.flatnonzero(self.stratum == code)) for code in np.flatnonzero(np.bincount(self.stratum))
-        )
+        for code in np.flatnonzero(np.bincount(self.stratum)).tolist():
+            yield code, np.flatnonzero(self.stratum == code)
 
     def own(self, time: Array, cause: Array, weight: Array | None) -> Self:
         """With curves from these rows alone, in the strata where there are enough of them."""

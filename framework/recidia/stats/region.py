@@ -34,7 +34,11 @@ class Region:
         tree = grown.fit(columns, marked[::every]).tree_
         inside = grown.classes_[tree.value[:, 0].argmax(axis=1)]
         return cls(
-            *map(np.array, (tree.feature, tree.threshold, tree.children_left, tree.children_right)), inside
+            tree.feature.copy(),
+            tree.threshold.copy(),
+            tree.children_left.copy(),
+            tree.children_right.copy(),
+            inside,
         )
 
     def holds(self, matrix: Array) -> Array:
