@@ -126,6 +126,7 @@ __all__ = [
     "linearity_p",
     "listed",
     "model_input",
+    "mostly_missing",
     "number_option",
     "ordered_numbers",
     "origins",

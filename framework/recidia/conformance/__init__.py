@@ -6,6 +6,7 @@ from typing import Any
 
 from attrs import frozen
 
+from recidia.conformance.diagnostics import DiagnosticTrial
 from recidia.conformance.encoders import EncoderTrial
 from recidia.conformance.explainers import ExplainerTrial
 from recidia.conformance.metrics import MetricTrial
@@ -22,6 +23,7 @@ _TRIALS: dict[str, Callable[[Spec, str], Trial]] = {
     "model": ModelTrial,
     "metric": MetricTrial,
     "explainer": ExplainerTrial,
+    "diagnostic": DiagnosticTrial,
 }
 
 
@@ -54,7 +56,12 @@ def checks_for(component: str | Spec, kind: str | None = None) -> list[Check]:
     component
         A spec, or the name of a component, an entry point or a distribution.
     kind
-        `"encoder"`, `"model"`, `"metric"` or `"explainer"`, to leave the other kinds out.
+        `"encoder"`, `"model"`, `"metric"`, `"explainer"` or `"diagnostic"`, to leave the other kinds out.
+
+    Examples
+    --------
+    >>> for check in checks_for("brier"):
+    ...     check.run()
     """
     specs = (
         [component]

@@ -1,37 +1,44 @@
 """Checks what a component brings to the report."""
 
-from typing import Any
+from collections.abc import Iterable
 
+import numpy as np
+import pandas as pd
+
+from recidia.audit.privacy import Exit
+from recidia.cohort.dataset import Dataset
+from recidia.cohort.settings import Outcome
 from recidia.conformance.cohort import TRAINING_ROWS
 from recidia.conformance.trial import require
-from recidia.exhibits import Exhibit, Finding
+from recidia.exhibits import Exhibit, Item
 
 MIN_GROUP = 10
 
 
-def check_items(items: Any) -> None:
+def check_items(items: Iterable[object], data: Dataset | None = None) -> None:
+    people = data or Dataset(pd.DataFrame({"event": np.arange(TRAINING_ROWS) % 2}), Outcome("event"))
     for item in items:
-        require(
-            isinstance(item, Exhibit | Finding),
-            f"`report_items` returned a {type(item).__name__}, not an Exhibit or a Finding.",
-        )
+        require(isinstance(item, Item), f"It returned a {type(item).__name__}, not an Exhibit or a Finding.")
         if isinstance(item, Exhibit):
-            _check_exhibit(item)
+            _check_exhibit(item, Exit(people, MIN_GROUP))
 
 
-def _check_exhibit(exhibit: Exhibit) -> None:
-    frame, it = exhibit.frame.copy(), f"The exhibit {exhibit.name!r}"
+def _check_exhibit(exhibit: Exhibit, publish: Exit) -> None:
+    it = f"The exhibit {exhibit.name!r}"
     require(
-        len(frame) != TRAINING_ROWS, f"{it} has a row for each person. Show bands: see recidia.api.Bands."
+        len(exhibit.frame) != TRAINING_ROWS,
+        f"{it} has a row for each person. Show bands: see recidia.api.Bands.",
     )
-    if exhibit.rates:
-        require(
-            {exhibit.people, *exhibit.rates} <= set(frame.columns),
-            f"{it} must have the columns that `people` and `rates` name.",
-        )
-        # The report blanks thin rates before it draws.
-        frame[list(exhibit.rates)] = frame[list(exhibit.rates)].where(frame[exhibit.people] >= MIN_GROUP)
-    if exhibit.draw is not None:
+    named = {exhibit.people} if isinstance(exhibit.people, str) else set()
+    require(
+        {*named, *exhibit.rates} <= set(exhibit.frame.columns)
+        and (exhibit.people is not None or not exhibit.rates),
+        f"{it} must have the columns that `people` and `rates` name.",
+    )
+    frame = publish.exhibit(exhibit).frame
+    if exhibit.view is not None and len(frame):
+        require(isinstance(exhibit.view(frame), pd.DataFrame), f"{it} has a `view` that returns no frame.")
+    if exhibit.draw is not None and len(frame):
         from matplotlib.figure import Figure
 
         require(exhibit.alt, f"{it} is a figure with no `alt` text.")

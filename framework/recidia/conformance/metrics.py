@@ -1,7 +1,6 @@
 """Checks of metrics."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from attrs import evolve
@@ -34,12 +33,12 @@ class MetricTrial(Trial):
         risks = evolve(self.train, truth=sign * self.train.truth).true_risks
         return np.asarray(risks if self.metric.takes == "curves" else risks[:, -1])
 
-    def value(self, observed: Observed, prediction: Array, weight: Any = None) -> float:
+    def value(self, observed: Observed, prediction: Array, weight: Array | None = None) -> float:
         return self.metric(
             observed, prediction, horizon=HORIZONS[-1], horizons=HORIZONS, sample_weight=weight
         )
 
-    def of_rows(self, rows: Array, weight: Any = None) -> float:
+    def of_rows(self, rows: Array, weight: Array | None = None) -> float:
         return self.value(self.train.observed.take(rows), self.prediction()[rows], weight)
 
     @property
@@ -75,7 +74,7 @@ def weights(trial: MetricTrial) -> None:
     counts = np.random.default_rng(0).integers(4, size=len(trial.everyone))
     require(
         same(trial.of_rows(trial.everyone, counts), trial.of_rows(trial.everyone.repeat(counts))),
-        "A weight of 2 must count as two rows, and 0 as none. Censoring and the bootstrap need `sample_weight`.",
+        "A weight of 2 must count as two rows, and 0 as none. Censoring needs `sample_weight`.",
     )
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from attrs import evolve
 from scipy.special import expit
 from sklearn.utils import get_tags
 
@@ -14,8 +15,11 @@ from recidia.conformance.estimators import EstimatorTrial
 from recidia.conformance.trial import TOLERANCE, Checks, Skipped, Trial, require, same
 from recidia.errors import listed
 from recidia.estimators.factory import build
+from recidia.estimators.fitting import fit_model, supported
 from recidia.estimators.horizons import AtHorizons
 from recidia.estimators.predictor import Predictor, raw_columns
+from recidia.estimators.timed import for_causes
+from recidia.observed import Observed
 from recidia.specs import ModelSpec
 
 _SUMMARY = ["estimate", "sd", "low", "high", "ratio"]
@@ -33,7 +37,12 @@ class ModelTrial(EstimatorTrial):
             check for check in (summary, intervals, exact_shap) if check.__name__ in self.spec.provides
         ]
         if self.horizons:
-            declared += [rising_risks, *[curves] * ("curves" in self.spec.provides)]
+            declared += [
+                rising_risks,
+                late_entry,
+                competing_events,
+                *[curves] * ("curves" in self.spec.provides),
+            ]
         elif "survival" not in self.spec.outcomes:
             declared.append(censoring)
         return [valid_risks, direction, missing_values, weights, *super().checks(), *declared]
@@ -116,6 +125,40 @@ def rising_risks(trial: ModelTrial) -> None:
     backwards = trial.fitted.predict_risk(trial.given(trial.new), list(trial.horizons[::-1]))
     require(
         same(backwards, risks[:, ::-1]), "The columns of `predict_risk` must follow the horizons as given."
+    )
+
+
+def late_entry(trial: ModelTrial) -> None:
+    model, whole = trial.build(), trial.train.observed
+    if "entry" not in supported(model):
+        raise Skipped("Its `supports` lacks `entry`, so a study hands it cohorts from landmarks.")
+    halves = [
+        evolve(whole.until(whole.times / 2), entry=np.zeros(len(whole))),
+        evolve(whole, entry=whole.times / 2),
+    ]
+    X = trial.given(trial.train)
+    model.fit(
+        pd.concat([X, X], ignore_index=True),
+        pd.concat([pd.DataFrame(half.as_y()) for half in halves], ignore_index=True),
+    )
+    require(
+        np.abs(trial.of_new(model) - trial.expected)[:, :-1].mean() < 0.02,
+        "Cutting each follow-up in two changes its risks. A row is at risk only after its `entry`.",
+    )
+
+
+def competing_events(trial: ModelTrial) -> None:
+    whole, X = trial.train.observed, trial.given(trial.train)
+    died = (np.arange(len(whole)) % 2 == 0) & (whole.times > 2)
+    observed = Observed.of_causes(np.where(died, 2, whole.event), np.where(died, 2.0, whole.times))
+    risk = np.mean(
+        fit_model(for_causes(trial.build(), observed), X, observed).predict_risk(X, list(HORIZONS))[:, -1]
+    )
+    incidence, ignoring = observed.rate(HORIZONS[-1]), observed.of_cause(1).rate(HORIZONS[-1])
+    require(
+        abs(risk - incidence) < (ignoring - incidence) / 2,
+        f"With competing events its mean risk is {risk:.2f}, where the cumulative incidence is {incidence:.2f}. "
+        "Take `competing` out of its `supports`, and Recidia fits it once for each cause.",
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from unittest import SkipTest
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from recidia.conformance.cohort import HORIZONS, TRAINING_ROWS, Cohort, simulated
 from recidia.errors import RecidiaError, listed
@@ -27,12 +28,12 @@ class Skipped(SkipTest):
     """The component lacks something optional. pytest reports it as a skip."""
 
 
-def require(holds: Any, otherwise: str) -> None:
+def require(holds: object, otherwise: str) -> None:
     if not holds:
         raise Failed(otherwise)
 
 
-def same(one: Any, other: Any) -> bool:
+def same(one: ArrayLike, other: ArrayLike) -> bool:
     close = np.shape(one) == np.shape(other)
     return close and np.allclose(one, other, rtol=TOLERANCE, atol=TOLERANCE, equal_nan=True)
 

@@ -12,7 +12,7 @@ from sklearn.base import clone
 from recidia.arrays import Array, Columns
 from recidia.errors import RecidiaError, RecidiaWarning
 from recidia.estimators.component import Component
-from recidia.estimators.fitting import fit_model, takes_observed
+from recidia.estimators.fitting import fit_model, supported, takes_observed
 from recidia.estimators.inputs import as_horizons, paired_outcome
 from recidia.observed import Observed, Y
 from recidia.protocols import FitsWhen
@@ -155,3 +155,9 @@ class CauseSpecific(Timed):
     def predict(self, X: Columns) -> Array:
         frame = self.known_columns(X)
         return self.incidence_score(frame) if self.rivals_ else self.fitted_.predict(frame)
+
+
+def for_causes(model: FitsWhen, observed: Observed) -> FitsWhen:
+    """The model itself, unless it could not tell these competing events from the event."""
+    is_ready = observed.cause is None or isinstance(model, Timed) or "competing" in supported(model)
+    return model if is_ready else CauseSpecific(model)

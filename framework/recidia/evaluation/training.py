@@ -13,7 +13,7 @@ from recidia.errors import RecidiaError
 from recidia.estimators.fitting import fill_for_study, fit_model, supported, takes, wants_observed
 from recidia.estimators.horizons import AtHorizons
 from recidia.estimators.predictor import Predictor, encoder_output, model_input
-from recidia.estimators.timed import CauseSpecific, Timed
+from recidia.estimators.timed import for_causes
 from recidia.evaluation.candidates import Candidate
 from recidia.evaluation.choices import Choice
 from recidia.evaluation.scoring import Scorer, ranking_measure
@@ -73,12 +73,8 @@ class Trainer:
         horizons, observed = self.settings.horizons, self.rows.observed
         if horizons and "survival" not in candidate.model.spec.outcomes:
             model = AtHorizons(model, horizons)
-        elif (
-            observed.cause is not None
-            and not isinstance(model, Timed)
-            and "competing" not in supported(model)
-        ):
-            model = CauseSpecific(model)
+        elif horizons:
+            model = for_causes(model, observed)
         fit_model(model, model_input(model, encoded, self.rows.frame), observed)
         return Predictor(encoder, model, candidate.features, horizons, candidate.model.label)
 

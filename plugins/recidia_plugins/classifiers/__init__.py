@@ -10,6 +10,8 @@ def recidia_models() -> list[ModelSpec]:
     return [
         ModelSpec(
             name="logistic",
+            label="Logistic regression",
+            transparency=2,
             target=f"{_HERE}.logistic:Logistic",
             summary="Logistic regression, with odds ratios; shrunk where events are few",
             provides=("exact_shap", "summary"),
@@ -17,12 +19,14 @@ def recidia_models() -> list[ModelSpec]:
         ),
         ModelSpec(
             name="pairwise_logistic",
+            label="Logistic regression with interactions",
             target=f"{_HERE}.pairwise:PairwiseLogistic",
             summary="Logistic regression with every pairwise interaction, shrunk",
             default_for={"binary": range(2000, 100_000)},
         ),
         ModelSpec(
             name="svm",
+            label="Support vector machine",
             target=f"{_HERE}.svm:Svm",
             summary="Support vector machine with a radial kernel, calibrated",
             provides="exact_shap",
@@ -30,15 +34,21 @@ def recidia_models() -> list[ModelSpec]:
         ),
         ModelSpec(
             name="naive_bayes",
+            label="Naive Bayes",
+            transparency=1,
             target=f"{_HERE}.naive_bayes:NaiveBayes",
             summary="Gaussian naive Bayes, calibrated",
             provides="exact_shap",
         ),
         ModelSpec(
-            name="knn", target=f"{_HERE}.knn:Knn", summary="The event rate among the nearest neighbours"
+            name="knn",
+            label="Nearest neighbours",
+            target=f"{_HERE}.knn:Knn",
+            summary="The event rate among the nearest neighbours",
         ),
         ModelSpec(
             name="random_forest",
+            label="Random forest",
             target=f"{_HERE}.random_forest:RandomForest",
             summary="Random forest",
             kit_options={"n_estimators": 10},
@@ -46,6 +56,7 @@ def recidia_models() -> list[ModelSpec]:
         ),
         ModelSpec(
             name="xgboost",
+            label="XGBoost",
             target=f"{_HERE}.xgboost:XgBoost",
             summary="Gradient-boosted trees by XGBoost",
             requires="xgboost",
@@ -55,12 +66,15 @@ def recidia_models() -> list[ModelSpec]:
         ),
         ModelSpec(
             name="adaboost",
+            label="AdaBoost",
+            transparency=1,
             target=f"{_HERE}.adaboost:AdaBoost",
             summary="AdaBoost on stumps",
             provides="exact_shap",
         ),
         ModelSpec(
             name="catboost",
+            label="CatBoost",
             target=f"{_HERE}.catboost:CatBoost",
             summary="Gradient-boosted symmetric trees by CatBoost",
             requires="catboost",

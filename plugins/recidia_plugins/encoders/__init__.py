@@ -10,18 +10,21 @@ def recidia_encoders() -> list[EncoderSpec]:
     return [
         EncoderSpec(
             name="none",
+            label="Plain coding",
             target="recidia_plugins.encoders.plain:Ranks",
             summary="Ordinal levels as ranks, nominal levels as indicators",
             outcomes=_BOTH,
         ),
         EncoderSpec(
             name="one_hot",
+            label="One-hot encoding",
             target="recidia_plugins.encoders.plain:OneHot",
             summary="An indicator for every level, ordinal ones too",
             outcomes=_BOTH,
         ),
         EncoderSpec(
             name="filtered_target",
+            label="Filtered target encoding",
             target="recidia_plugins.encoders.filtered:FilteredTarget",
             summary="Each level as the event rate in a window of its neighbours",
             outcomes=_BOTH,
@@ -30,6 +33,7 @@ def recidia_encoders() -> list[EncoderSpec]:
         ),
         EncoderSpec(
             name="adaptive_target",
+            label="Adaptive target encoding",
             target="recidia_plugins.encoders.adaptive:AdaptiveTarget",
             summary="Smoothed event rates where the training rows show a bend, and ranks elsewhere",
             outcomes=_BOTH,

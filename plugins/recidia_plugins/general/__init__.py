@@ -10,6 +10,7 @@ def recidia_models() -> list[ModelSpec]:
     return [
         ModelSpec(
             name="baseline",
+            label="Baseline",
             target="recidia_plugins.general.baseline:Baseline",
             summary="The same risk for everyone: the rate among the training rows",
             outcomes=_BOTH,
@@ -18,6 +19,7 @@ def recidia_models() -> list[ModelSpec]:
         ),
         ModelSpec(
             name="stack",
+            label="Blend of models",
             target="recidia_plugins.general.stack:Stack",
             summary="A blend of other models, weighted on inner folds",
             kit_options={"models": ["logistic", "naive_bayes"], "folds": 2},

@@ -96,8 +96,15 @@ class Hazard(SurvivalModel):
     def __init__(self, fault=None):
         self.fault = fault
 
+    @property
+    def supports(self):
+        return ("entry", "competing") if self.fault == "competing_events" else ("entry",)
+
     def learn(self, data):
-        self.rate_ = np.average(data.event, weights=data.weight) / np.average(data.time, weights=data.weight)
+        entry = 0 if data.observed.entry is None or self.fault == "late_entry" else data.observed.entry
+        self.rate_ = np.average(data.event, weights=data.weight) / np.average(
+            data.time - entry, weights=data.weight
+        )
 
     def risk_score(self, matrix):
         return np.zeros(len(matrix))
@@ -159,7 +166,18 @@ class EvenShares:
         return [exhibit(self.fault, len(evidence.X))]
 
 
+def sizes(context, fault=None):
+    if fault == "input_unchanged":
+        context.predictions["risk"] = 0.0
+    noise = np.random.default_rng(None if fault == "repeatable" else 0).random()
+    table = Exhibit(
+        "other" if fault == "declared_tables" else "mine", "Mine", pd.DataFrame({"noise": [noise]})
+    )
+    return [exhibit(fault, len(context.data)), table]
+
+
 SPECS = {
+    "diagnostic": rc.DiagnosticSpec("sizes", sizes, "", outcomes="binary", tables="mine"),
     "model": rc.ModelSpec("line", Line, "", provides=("summary", "intervals", "exact_shap")),
     "survival": rc.ModelSpec("hazard", Hazard, "", outcomes="survival", provides="curves"),
     "encoder": rc.EncoderSpec("numbers", Numbers, ""),
