@@ -27,8 +27,10 @@ import recidia_plugins.instruments.score
 import recidia_plugins.survival.aft
 import recidia_plugins.survival.cox
 import recidia_plugins.survival.deepsurv
+import recidia_plugins.survival.fine_gray
 import recidia_plugins.survival.forest
 from recidia.cohort.dataset import Dataset
+from recidia.cohort.records.settings import Records
 from recidia.cohort.settings import Features, Outcome
 from recidia.errors import RecidiaError, RecidiaWarning
 from recidia.estimators.horizons import AtHorizons
@@ -38,7 +40,7 @@ from recidia.experiment import Experiment
 from recidia.hooks import hookimpl
 from recidia.registry import Registry, register
 from recidia.result import Result
-from recidia.saving.saved_model import SavedModel, load
+from recidia.scoring.saved_model import SavedModel, load
 from recidia.specs import DiagnosticSpec, EncoderSpec, ExplainerSpec, MetricSpec, ModelSpec, Use, use
 from recidia.study import Study
 
@@ -55,6 +57,7 @@ __all__ = [
     "Outcome",
     "RecidiaError",
     "RecidiaWarning",
+    "Records",
     "Registry",
     "Result",
     "SavedModel",
@@ -141,6 +144,10 @@ def model(
 def model(
     name: Literal["deepsurv"], *, horizons: Sequence[float] | None = None, **options: object
 ) -> recidia_plugins.survival.deepsurv.DeepSurv: ...
+@overload
+def model(
+    name: Literal["fine_gray"], *, horizons: Sequence[float] | None = None, **options: object
+) -> recidia_plugins.survival.fine_gray.FineGray: ...
 @overload
 def model(
     name: Literal["knn"], *, horizons: None = None, **options: object
