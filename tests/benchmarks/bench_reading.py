@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 import recidia as rc
+from recidia.io.reading import FileOptions, read_table
 from tests.benchmarks.harness import Row, seconds
 
 ROWS = 1_000_000
@@ -74,7 +75,35 @@ def compare(shape, path):
         )
 
 
+def compare_records(folder):
+    """Three of five columns of a record table, with text ids, as far as days and numbers."""
+    rng, rows = np.random.default_rng(0), 2 * ROWS
+    charges = {
+        "person": pa.array([f"P{at:07d}" for at in range(rows // 5)]).take(
+            rng.integers(rows // 5, size=rows)
+        ),
+        "case": rng.permutation(rows),
+        "date": rng.integers(10_000, 18_000, rows).astype("datetime64[D]"),
+        "type": pa.array(OFFENSES).take(rng.integers(len(OFFENSES), size=rows)),
+        "violent": rng.integers(2, size=rows),
+    }
+    path, names = folder / "charges.csv", ["person", "date", "violent"]
+    pyarrow.csv.write_csv(pa.table(charges), path, pyarrow.csv.WriteOptions(quoting_style="none"))
+
+    def read():
+        table = read_table(path, names, FileOptions(), only=True)
+        return table.text("person"), table.column("date").dates(), table.column("violent").numbers()
+
+    peer = seconds(lambda: pd.read_csv(path, usecols=names, parse_dates=["date"]), repeats=2)
+    ours = seconds(read, repeats=2)
+    detail = f"{ours:.3g} s; pandas.read_csv {peer:.3g} s"
+    return Row(
+        f"Read {rows:,} records with text ids", ours / peer, 1.5, "× the time", at_most=True, detail=detail
+    )
+
+
 def measure(data):
     with tempfile.TemporaryDirectory() as folder:
         for shape in SHAPES:
             yield from compare(shape, Path(folder) / "records.csv")
+        yield compare_records(Path(folder))

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -59,9 +59,14 @@ class Schema:
     def from_state(cls, state: Mapping[str, Any]) -> "Schema":
         try:
             settings = Outcome(**state["outcome"]), Features(**state["features"]), Options(**state["options"])
-            learnt = [dict(state["levels"]), dict(state["labels"])]
-            learnt += [dict(state.get(key, {})) for key in ("declared_missing", "magnitudes")]
-            return cls(*settings, *learnt, definitions=Definitions(**state.get("definitions", {})))
+            return cls(
+                *settings,
+                levels=dict(state["levels"]),
+                labels=dict(state["labels"]),
+                declared_missing=dict(state.get("declared_missing", {})),
+                magnitudes=dict(state.get("magnitudes", {})),
+                definitions=Definitions(**state.get("definitions", {})),
+            )
         except (KeyError, TypeError, ValueError) as error:
             raise RecidiaError(
                 f"The saved description of the data is damaged ({cause_of(error)})."
@@ -174,13 +179,13 @@ class Schema:
                 "has values that are not on its scale:",
                 f"Its levels are {list(self.scales[name])}. Add these to them, or list them in `missing` or `recode`.",
             )
-            return pd.Categorical.from_codes(codes, self.scales[name], ordered=True)
+            return _categorical(codes, self.scales[name], ordered=True)
         if name not in self.levels and name not in self.features.nominal and not _is_worded(column):
             return column.numbers()
         known = self.levels.get(name, [])
         keys = set(map(column.key, known))
         levels = [*known, *(level for level in column.levels() if level_key(level) not in keys)]
-        return pd.Categorical.from_codes(column.positions(levels), levels)
+        return _categorical(column.positions(levels), levels, ordered=False)
 
     @cached_property
     def scales(self) -> dict[str, list[Level]]:
@@ -216,6 +221,10 @@ class Schema:
         for name, values in named:
             spared.setdefault(name, set()).update(map(level_key, values))
         return spared
+
+
+def _categorical(codes: Array, levels: list[Level], ordered: bool) -> pd.Categorical:
+    return pd.Categorical.from_codes(cast(Sequence[int], codes), pd.Index(levels), ordered)
 
 
 def _is_worded(column: Column) -> bool:

@@ -79,7 +79,7 @@ def _cast(text: pa.ChunkedArray, decimal: str | None) -> Array | None:
 def only_numbers(values: pd.Series, decimal: str | None, spared: Collection[str]) -> Array | None:
     """The usual column of numbers and gaps, read without sorting its cells one by one. Else None."""
     if values.dtype.kind == "m":
-        values = values / pd.Timedelta(days=1)
+        values = values.dt.total_seconds() / 86_400
     if values.dtype.kind in "biuf":
         numbers = values.to_numpy(dtype=float, na_value=np.nan)
         if values.dtype.kind == "f":

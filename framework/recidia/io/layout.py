@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
+from functools import lru_cache
+from statistics import median
 
 import numpy as np
 import pandas as pd
@@ -54,14 +56,18 @@ def find_end(frame: pd.DataFrame, decimal: str | None) -> int:
     rows = [[cell_text(cell).strip().casefold() for cell in row] for row in tail]
     above, end = len(frame) - len(rows), len(frame)
     # A row is judged by those that are surely records, or in a short table by its upper half.
-    sure = max(len(rows) - _FOOTER_ROWS, (len(rows) + 1) // 2)
-    usual = [set(map(_kind, set(column))) for column in zip(*rows[:sure], strict=True)]
+    sure = rows[: max(len(rows) - _FOOTER_ROWS, (len(rows) + 1) // 2)]
+    kinds = [list(map(_kind, row)) for row in sure]
+    usual = [set(column) for column in zip(*kinds, strict=True)]
+    filled = median(sum(map(bool, row)) for row in kinds) if kinds else 0
     for at in reversed(range(max(1, len(rows) - _FOOTER_ROWS), len(rows))):
-        if not any(map(_kind, rows[at])):
-            continue
-        if _is_footer(rows[at], rows[:at], usual) or _sums_the_rest(frame.iloc[: above + at + 1], decimal):
+        cells = sum(map(bool, map(_kind, rows[at])))
+        if cells and (
+            _is_footer(rows[at], rows[:at], usual, filled)
+            or _sums_the_rest(frame.iloc[: above + at + 1], decimal)
+        ):
             end = above + at
-        elif 2 * _fitting(rows[at], usual) >= len(usual):
+        elif cells > 1 or len(usual) == 1:
             break
     return end
 
@@ -118,14 +124,19 @@ def _other_rows(text: Callable[[int], pa.Array], header: Sequence[str]) -> dict[
     }
 
 
-def _is_footer(row: Sequence[str], above: Sequence[Sequence[str]], usual: Sequence[set[str]]) -> bool:
-    """Whether a row's first cell labels a total or begins a note. `usual` are the kinds of cell in each column."""
+def _is_footer(
+    row: Sequence[str], above: Sequence[Sequence[str]], usual: Sequence[set[str]], filled: float
+) -> bool:
+    """Whether a row's first cell labels a total or begins a note.
+
+    `usual` are the kinds of cell in each column of the records, which tend to have `filled` cells.
+    """
     column, text = next((column, cell) for column, cell in enumerate(row) if _kind(cell))
     if any(other[column] == text for other in above):
         return False
     is_odd = _kind(text) not in {"number", *usual[column]} and any(usual[column])
-    fitting = _fitting(row, usual)
-    is_sparse = fitting < 2 or 2 * fitting < len(usual)
+    fitting = sum(kind != "" and kind in kinds for kind, kinds in zip(map(_kind, row), usual, strict=True))
+    is_sparse = fitting < max(2, filled / 2)
     has_gap = any(not _kind(cell) and "" not in kinds for cell, kinds in zip(row, usual, strict=True))
     return bool(
         _TOTAL.fullmatch(text)
@@ -135,10 +146,7 @@ def _is_footer(row: Sequence[str], above: Sequence[Sequence[str]], usual: Sequen
     )
 
 
-def _fitting(row: Sequence[str], usual: Sequence[set[str]]) -> int:
-    return sum(kind != "" and kind in kinds for kind, kinds in zip(map(_kind, row), usual, strict=True))
-
-
+@lru_cache(1000)
 def _kind(cell: str) -> str:
     if not cell or cell in MARKERS:
         return ""
@@ -152,10 +160,13 @@ def _kind(cell: str) -> str:
 
 def _sums_the_rest(frame: pd.DataFrame, decimal: str | None) -> bool:
     """Whether some number in the last row is the sum of the many above it, as in a total without a label."""
+    beyond = 0
     for _, values in frame.items():
         some = Column.of("", values.iloc[-HEAD_ROWS:], decimal or ".").loose_numbers()
         if some[-1] > 5 * np.fmax.reduce(some[:-1], initial=0) > 0:
-            above = Column.of("", values.iloc[:-1], decimal or ".").loose_numbers()
-            if np.isclose(np.nansum(above), some[-1], rtol=1e-6):
+            total = np.nansum(Column.of("", values.iloc[:-1], decimal or ".").loose_numbers())
+            if np.isclose(total, some[-1], rtol=1e-6):
                 return True
-    return False
+            beyond += some[-1] > total and "999" not in f"{some[-1]:f}"[:3]
+    # Of a long file only the last rows are at hand, and a total passes their sum.
+    return len(frame) > 1000 and beyond > 1

@@ -4,7 +4,7 @@ import bz2
 import gzip
 import lzma
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import accumulate
 from pathlib import Path
@@ -14,7 +14,11 @@ from recidia.errors import RecidiaError, listed
 from recidia.io.limits import check_size
 
 ZIP = b"PK\x03\x04"
-_OPENERS = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
+_OPENERS: dict[bytes, Callable[[Path, str], object]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh9": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
 
 
 def first_bytes(file: Path) -> bytes:
@@ -35,10 +39,9 @@ def unpacked(file: Path) -> Iterator[IO[bytes]]:
             with archive.open(members[0]) as member:
                 yield member
     else:
-        with next((opener for mark, opener in _OPENERS.items() if start.startswith(mark)), open)(
-            file, "rb"
-        ) as stream:
-            yield cast(IO[bytes], stream)
+        opener = next((_OPENERS[mark] for mark in _OPENERS if start.startswith(mark)), Path.open)
+        with cast(IO[bytes], opener(file, "rb")) as stream:
+            yield stream
 
 
 def blocks(file: Path, size: int = 1 << 22) -> Iterator[bytes]:

@@ -3,12 +3,12 @@
 import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 import rdata
-from dateutil.tz import tzlocal
+import xarray
 
 from recidia.arrays import Array
 from recidia.io.column import Span
@@ -63,14 +63,7 @@ def _table(columns: Mapping[str, object], attributes: Attributes, decimal: str) 
             plain[str(name)], about = column
             spans: list[Span] = [(code, code) for code in np.asarray(about.get("na_values", [])).tolist()]
             spans += [np.nan_to_num(about["na_range"]).tolist()] if "na_range" in about else []
-            codes = about.get("labels")
-            labels = (
-                dict(
-                    zip(np.asarray(codes).tolist(), codes.coords[codes.dims[0]].values.tolist(), strict=True)
-                )
-                if codes is not None
-                else {}
-            )
+            labels = _by_code(about["labels"]) if "labels" in about else {}
             value_labels[key], missing[key] = sort_labels(labels, spans, column.values.dtype.kind in "UO")
             variable_labels[key] = "".join(about.get("label", []))
     frame = rdata.conversion.DEFAULT_CLASS_MAP["data.frame"](plain, attributes)
@@ -82,6 +75,12 @@ def _table(columns: Mapping[str, object], attributes: Attributes, decimal: str) 
     )
 
 
+def _by_code(codes: object) -> dict[float, str]:
+    """rdata gives a vector with names as an xarray."""
+    named = cast(xarray.DataArray, codes).to_series()
+    return dict(zip(named.tolist(), map(str, named.index), strict=True))
+
+
 def _seconds(amounts: Array, unit: int) -> Array:
     numbers = np.ma.filled(amounts.astype(float), np.nan)
     return np.where(np.isfinite(numbers), numbers * unit, np.nan)
@@ -90,7 +89,7 @@ def _seconds(amounts: Array, unit: int) -> Array:
 def _local_times(seconds: Array, about: Attributes) -> Array:
     """The times on the clock of their zone. As in R, no zone means this computer's."""
     times = pd.DatetimeIndex(_seconds(seconds, 1).astype("datetime64[s]"), tz="UTC")
-    return times.tz_convert(str(about.get("tzone", [""])[0]) or tzlocal()).tz_localize(None).to_numpy()
+    return times.tz_convert(str(about.get("tzone", [""])[0]) or "tzlocal()").tz_localize(None).to_numpy()
 
 
 def _whole_numbers(bits: Array) -> tuple[Array, Array]:

@@ -79,6 +79,21 @@ def test_totals_and_footnotes_are_counted_and_are_no_people(footer, first, path)
         assert len(scored(data.schema, path)) == 60
 
 
+def test_a_long_file_loses_its_unlabelled_total_too(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK", 1 << 15)
+    assert (
+        len(study(write(tmp_path / "a.csv", [HEADER, *PEOPLE * 200, ["", AGES * 200, PRIORS * 200, ""]])))
+        == 12_000
+    )
+
+
+def test_mostly_blank_records_are_records(path):
+    rows = [
+        ["Anne Marie de la Cruz" if at == 50 else "Lee", *row[1:], *[""] * 9] for at, row in enumerate(PEOPLE)
+    ]
+    assert len(study(write(path, [[*HEADER, *"abcdefghi"], *rows]))) == 60
+
+
 def test_subtotals_are_no_people(path):
     rows = [["Kent", 20, 1, 1], ["Kent", 30, 0, ""], ["Kent Total", 50, 1, ""], ["Total loss", 40, 2, 1]]
     assert study(write(path, [HEADER, *rows])).X["age"].tolist() == [20, 30, 40]

@@ -116,7 +116,7 @@ def test_r_keeps_factors_dates_labels_and_gaps(name, table):
     assert people.text("id").fillna("").tolist() == ["007", "", "é"]
     assert people.order("drink") == ["Never", "Often", "Always"]
     assert people.column("drink").positions(["Never", "Often"]).tolist() == [1, -1, 0]
-    for column in ("released", "stored", "seen"):
+    for column in ("released", "stored", "seen", "local"):
         np.testing.assert_array_equal(people.column(column).dates(), [18262, np.nan, -1])
     for column, numbers in {
         "priors": [3, np.nan, 0],

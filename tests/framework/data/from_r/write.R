@@ -8,6 +8,7 @@ people <- data.frame(
   flag = c(TRUE, NA, FALSE),
   stay = as.difftime(c(2, NA, 1), units = "weeks")
 )
+people$local <- structure(c(1577880000, NA, -43200), class = c("POSIXct", "POSIXt"), tzone = "")
 people$stored <- structure(c(18262L, NA, -1L), class = c("IDate", "Date"))
 class(people) <- "list"
 people$sex <- structure(
