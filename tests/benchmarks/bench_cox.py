@@ -21,7 +21,7 @@ def cox(shape, frame):
     (coefficients, ours), theirs = timed_fit("cox", frame), peer("cox", frame, 3)
     np.testing.assert_allclose(coefficients, theirs["coefficients"], atol=1e-5)
     work = f"Cox, {size(frame)}, {shape}"
-    yield speedup(work, ours, theirs["frame"], "survival", 2)
+    yield speedup(work, ours, min(theirs["frame"], theirs["arrays"]), "survival, given bare arrays,", 2)
     if "lifelines" in theirs:
         yield speedup(work, ours, theirs["lifelines"], "lifelines", 5)
 
@@ -29,7 +29,9 @@ def cox(shape, frame):
 def fine_gray(shape, frame):
     (coefficients, ours), theirs = timed_fit("fine_gray", frame), peer("fine_gray", frame)
     np.testing.assert_allclose(coefficients, theirs["coefficients"], atol=0.03)  # its ties are Breslow's
-    row = speedup(f"Fine-Gray, {size(frame)}, {shape}", ours, theirs["plain"], "comprisk", 2)
+    row = speedup(
+        f"Fine-Gray, {size(frame)}, {shape}", ours, min(theirs["plain"], theirs["robust"]), "comprisk", 2
+    )
     row.detail += f", or {theirs['robust']:.3g} s with robust errors, which ours include"
     yield row
 

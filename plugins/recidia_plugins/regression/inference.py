@@ -52,11 +52,14 @@ def gram(rows: Array, weight: Array) -> Array:
     """`rows' · diag(weight) · rows`, in blocks that stay in the processor's cache."""
     width, root = rows.shape[1], np.sqrt(np.maximum(weight, 0))
     size = max(_BLOCK_CELLS // max(width, 1), 512)
-    total = np.zeros((width, width))
+    # BLAS is fastest where the columns come in fours.
+    block = np.zeros((min(size, len(rows)), width + -width % 4))
+    total = np.zeros((block.shape[1], block.shape[1]))
     for start in range(0, len(rows), size):
-        scaled = np.einsum("ij,i->ij", rows[start : start + size], root[start : start + size])
+        scaled = block[: len(rows) - start]
+        np.einsum("ij,i->ij", rows[start : start + size], root[start : start + size], out=scaled[:, :width])
         total += scaled.T @ scaled
-    return total
+    return total[:width, :width]
 
 
 def score_variance(scores: Array, person: Array | None) -> Array:

@@ -13,6 +13,7 @@ from recidia_plugins.regression.shrinkage import likeliest_variance
 
 _MAX_STEPS = 60
 _CONVERGED = 1e-11
+_MANY_EVENTS = 5000
 # A column whose best coefficient is infinite gets a normal prior, with this sd for its whole range.
 _RUNAWAY_PRIOR_SD = 2.5
 
@@ -78,7 +79,9 @@ def fit_cox(
             beta, first = start[kept] * scale, warm
     ridged = np.zeros(width, dtype=bool)
     while True:
-        estimate, step, information, log_likelihood, converged = _newton(sets, rows, penalty, beta, first)
+        estimate, step, information, log_likelihood, converged = _newton(
+            sets, rows, span, penalty, beta, first
+        )
         # The likelihood has stopped rising, so a coefficient that still moves is on its way to infinity.
         runaway = (np.abs(step) * span > 0.01) & ~ridged[kept]
         if not runaway.any():
@@ -142,21 +145,29 @@ def _likeliest_ridge(sets: RiskSets, rows: Array, current: Derivatives) -> tuple
 
 
 def _newton(
-    sets: RiskSets, rows: Array, penalty: Array, beta: Array, current: Derivatives
+    sets: RiskSets, rows: Array, span: Array, penalty: Array, beta: Array, current: Derivatives
 ) -> tuple[Array, Array, Array, float, bool]:
     """The estimate, the last step, the information, the log-likelihood, and whether it stopped rising."""
     prior, step = np.diag(penalty), np.zeros(len(beta))
     if not len(beta):
         return beta, step, prior, current[0], True
     tolerance = _CONVERGED * sets.event_weight.mean()
+    # With many events a last pass is dear, and would move the standard errors only in their fifth digit.
+    negligible = 1e-3 if len(sets.events) > _MANY_EVENTS else 0.0
     for _ in range(_MAX_STEPS):
         log_likelihood, gradient, curvature = current[0], current[1] - penalty * beta, current[2] + prior
         _, solution, singular = dposv(curvature, gradient)
         if singular:
             break
         step = solution
-        if step @ gradient < tolerance:
-            return beta + step, step, curvature, log_likelihood, True
+        if step @ gradient < tolerance or (np.abs(step) * span).max() < negligible:
+            return (
+                beta + step,
+                step,
+                curvature,
+                log_likelihood + step @ (current[1] - current[2] @ step / 2),
+                True,
+            )
         floor = log_likelihood - penalty @ np.square(beta) / 2 - 1e-11 * abs(log_likelihood)
         for halvings in range(30):
             trial = beta + step / 2**halvings

@@ -17,7 +17,7 @@ class RiskSets:
     """An outcome, indexed once for any number of fits. It needs at least one event, and weights above 0.
 
     Each stratum has a run of *slots*: an empty one, and then one for each of its event times, ascending. A row
-    is at risk from the slot after `first` up to `last`, so one pass over the rows gives the sums for every slot.
+    is at risk from the slot after its entry up to its `last`, so one pass over the rows gives the sums for every slot.
 
     Parameters
     ----------
@@ -51,46 +51,53 @@ class RiskSets:
         self.times = np.append(-np.inf, table.times)[marks % stride]
         self.bounds = np.append(np.searchsorted(marks, starts), len(marks))
         self.last = _last_mark(marks, place)
-        self.first = None if table.entered is None else _last_mark(marks, start + table.entered)
+        first = None if table.entered is None else _last_mark(marks, start + table.entered)
 
         self.slot = self.last[events]
         sizes = np.bincount(self.slot, minlength=len(marks))
         self.tied = np.flatnonzero(sizes > 1)
+        opening = np.cumsum(sizes) - sizes
+        self._runs = opening[sizes > 0]
         self.event_weight = self.weight[events]
         self.slot_weight = self.by_slot(self.event_weight)
         # Efron's method gives tied events their mean weight, and lets them leave the risk set by equal shares.
         self.tie_weight = self.slot_weight[self.slot] / sizes[self.slot]
-        self.gone = (np.arange(len(events)) - (np.cumsum(sizes) - sizes)[self.slot]) / sizes[self.slot]
+        self.gone = (np.arange(len(events)) - opening[self.slot]) / sizes[self.slot]
         # So the tied events are summed apart, in cells after the slots.
         apart = np.arange(len(marks))
         apart[self.tied] = len(marks) + np.arange(len(self.tied))
-        self._cell = self.last.copy()
-        self._cell[events] = apart[self.slot]
+        self._leaving = Cells(self.last.copy(), len(marks) + len(self.tied))
+        self._leaving.cell[events] = apart[self.slot]
+        self._entering = None if first is None else Cells(first, len(marks))
 
     def by_slot(self, by_event: Array) -> Array:
-        return np.bincount(self.slot, by_event, len(self.times))
+        if 8 * len(self.times) > len(self.slot):
+            return np.bincount(self.slot, by_event, len(self.times))
+        total = np.zeros(len(self.times))  # long runs of ties add up several times faster so
+        total[self.slot[self._runs]] = np.add.reduceat(by_event, self._runs)
+        return total
 
     def sums(self, hazard: Array, rows: Array | None = None) -> tuple[Array, Array]:
         """The sum of `hazard`, or of `hazard · rows`, over each slot's risk set and each tied slot's events."""
         slots = len(self.times)
-        cells = add_up(self._cell, slots + len(self.tied), hazard, rows)
+        cells = self._leaving.sums(hazard, rows)
         leaving, tied = cells[:slots], cells[slots:]
         leaving[self.tied] += tied
-        if self.first is not None:
-            leaving -= add_up(self.first, slots, hazard, rows)
+        if self._entering is not None:
+            leaving -= self._entering.sums(hazard, rows)
         return self.accumulate(leaving, backwards=True), tied
 
     def exposure(self, steps: Array, spared: Array) -> Array:
         """For each row, the sum of `steps` over the slots at which it is at risk. A tied event is `spared` some."""
         total = self.accumulate(steps.copy())
-        exposure = np.concatenate([total, total[self.tied] - spared]).take(self._cell, axis=0)
-        if self.first is not None:
-            exposure -= total.take(self.first, axis=0)
+        exposure = np.concatenate([total, total[self.tied] - spared]).take(self._leaving.cell, axis=0)
+        if self._entering is not None:
+            exposure -= total.take(self._entering.cell, axis=0)
         return exposure
 
     def sweep(self, score: Array) -> "Sweep":
         """The risk sets when each row has that log-hazard."""
-        score = np.clip(score, -_LARGEST_SCORE, _LARGEST_SCORE)
+        score = score.clip(-_LARGEST_SCORE, _LARGEST_SCORE)
         hazard = self.weight * np.exp(score)
         of_events = self.by_slot(hazard[self.events])
         # Subtracting those who have yet to enter can leave a rounding error below the least possible sum.
@@ -181,11 +188,28 @@ class Means:
         return np.asarray(total)
 
 
+class Cells:
+    """Sums by cell, for rows that each belong to one."""
+
+    def __init__(self, cell: Array, count: int) -> None:
+        self.cell, self.count = cell, count
+
+    def sums(self, factor: Array, rows: Array | None = None) -> Array:
+        """Of `factor`, or of `factor · rows`."""
+        if rows is None:
+            return np.bincount(self.cell, factor, self.count).astype(float, copy=False)
+        self._membership.data = factor
+        return np.asarray(self._membership @ rows)
+
+    @cached_property
+    def _membership(self) -> csc_array:
+        size = len(self.cell)
+        return csc_array((np.ones(size), self.cell, np.arange(size + 1)), shape=(self.count, size))
+
+
 def add_up(cell: Array, cells: int, factor: Array, rows: Array | None = None) -> Array:
     """The sum of `factor`, or of `factor · rows`, in each cell."""
-    if rows is None:
-        return np.bincount(cell, factor, cells).astype(float, copy=False)
-    return np.asarray(csc_array((factor, cell, np.arange(len(cell) + 1)), shape=(cells, len(cell))) @ rows)
+    return Cells(cell, cells).sums(factor, rows)
 
 
 def _last_mark(marks: Array, places: Array) -> Array:

@@ -48,12 +48,16 @@ def fit_lifelines(frame):
 def cox(frame, repeats):
     import lifelines  # noqa: F401  (so that no import is timed)
     from survival import coxph
+    from survival.regression import coxph_fit
 
     outcome = [name for name in ("entry", "time", "event") if name in frame]
     formula = f"Surv({', '.join(outcome)}) ~ {' + '.join(frame.columns.drop(outcome))}"
     seconds, fit = timed(lambda: coxph(formula, data=frame), repeats)
     python = {} if "entry" in frame else {"lifelines": timed(lambda: fit_lifelines(frame))[0]}
-    return {"frame": seconds, "coefficients": list(fit.coefficients)} | python
+    # The array call is the package's fastest: it skips the formula and the frame.
+    (X, duration, event), entry = arrays(frame), frame["entry"].to_numpy() if "entry" in frame else None
+    bare, _ = timed(lambda: coxph_fit(duration, event, X, entry), repeats)
+    return {"frame": seconds, "arrays": bare, "coefficients": list(fit.coefficients)} | python
 
 
 def fine_gray(frame):
