@@ -182,7 +182,9 @@ class Dataset:
             outcomes_from(records, rows, log) if self.outcome.records else read_outcomes(source, rows, log)
         )
         self.definitions, self._clock = in_words(records), records.clock
-        if self._ids is not None:
+        if records.tables:
+            outcomes = outcomes.of_people(records.person[outcomes.rows])
+        elif self._ids is not None:
             outcomes = outcomes.of_people(person_codes(self._ids.iloc[outcomes.rows]))
         if first_use:
             check_layout(source, outcomes, log)

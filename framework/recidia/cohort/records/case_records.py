@@ -15,7 +15,7 @@ from recidia.cohort.records.settings import Derived, Records
 from recidia.cohort.records.table import RecordTable, in_records
 from recidia.cohort.records.timeline import NOBODY
 from recidia.cohort.source import Log, Source
-from recidia.io.table import Codebook, Table
+from recidia.io.table import Codebook, Table, name_key
 
 
 @define(eq=False)
@@ -100,6 +100,8 @@ class CaseRecords:
         return columns.table()
 
     def _dates(self, name: str, columns: "_Columns", rows: Array, day: Array) -> Array:
+        if name in columns.days:
+            return columns.days[name]
         if name in columns.values:
             return columns.table([name]).column(name).dates()
         table, start = self.source.table, self.source.schema.outcome.start
@@ -110,11 +112,12 @@ class CaseRecords:
 
 def with_derived(table: Table, derived: Table) -> Table:
     """The data with these columns, in place of any that have their names."""
-    frame = table.frame.drop(columns=[table.raw(name).name for name in derived.names if name in table])
+    replaced = {table.spelling(name) for name in derived.names}
+    columns = [*(each for each in table.frame.items() if name_key(each[0]) not in replaced), *derived.frame.items()]
+    frame = pd.DataFrame(dict(enumerate(values for _, values in columns)), table.frame.index, copy=False)
+    frame.columns = pd.Index([name for name, _ in columns])  # set afterwards, since names may repeat
     labels = {**table.codebook.value_labels, **derived.codebook.value_labels}
-    return Table(
-        pd.concat([frame, derived.frame], axis="columns"), evolve(table.codebook, value_labels=labels)
-    )
+    return Table(frame, evolve(table.codebook, value_labels=labels))
 
 
 @define
@@ -124,6 +127,7 @@ class _Columns:
     index: pd.Index
     order: Array
     values: "dict[str, Array | pd.api.extensions.ExtensionArray]" = field(factory=dict)
+    days: dict[str, Array] = field(factory=dict)  # of the values that are dates
     labels: dict[str, Mapping[str, str]] = field(factory=dict)
 
     def add(self, name: str, derived: Derived, history: History) -> None:
@@ -132,7 +136,8 @@ class _Columns:
                 history.count(derived) if derived.count else history.sum(derived)
             )
         elif derived.latest is None:
-            self.values[name] = _as_dates(self._spread(history.date(derived)))
+            self.days[name] = self._spread(history.date(derived))
+            self.values[name] = _as_dates(self.days[name])
         else:
             self._add_latest(name, str(derived.column), history, history.latest(derived))
 

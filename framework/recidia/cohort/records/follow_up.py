@@ -74,7 +74,7 @@ class Custody:
         spells = table.by_date
         begins = spells.days(np.arange(len(spells)))
         whose = spells.keys // spells.span * 4.0 * _NEVER
-        ends = np.nan_to_num(np.asarray(table.end)[spells.records], nan=_NEVER)
+        ends = np.nan_to_num(np.asarray(table.end)[spells.records].astype(float), nan=_NEVER)
         reach = np.maximum.accumulate(whose + ends)
         is_new = whose + begins > np.append(-np.inf, reach[:-1])
         ends = (reach - whose)[np.roll(is_new, -1)]

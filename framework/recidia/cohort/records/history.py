@@ -7,13 +7,15 @@ import pandas as pd
 from attrs import define, evolve, field
 
 from recidia.arrays import Array
+from recidia.cohort.records.blocks import in_blocks
 from recidia.cohort.records.settings import Derived
 from recidia.cohort.records.table import RecordTable
 from recidia.cohort.records.timeline import NOBODY, Seen, Timeline
 from recidia.io.column import Column
 from recidia.levels import level_key
 
-_PARTS = 10**12  # of one, to which sums are exact
+_COARSE, _FINE = 1e4, 1e15  # units in one. Money needs only the first
+_LARGEST = 1e11
 
 
 @define(eq=False)
@@ -37,25 +39,18 @@ class History:
         return total
 
     def sum(self, derived: Derived) -> Array:
-        """Blanks add nothing. Running totals are kept as integers, so that no other record can affect the rounding."""
+        """Blanks add nothing. Running totals are whole numbers of small units, so other records affect no rounding."""
         column = self.table.column(str(derived.column))
         values = column.numbers()
-        column.refuse(
-            abs(values) > 1e12, "has amounts too large to add up:", "List any code under `missing`."
-        )
-        values = np.where(column.blank, 0, values) if column.blank.any() else values
-        totals = np.zeros((2, len(self.day)), dtype=np.int64)
+        if max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)) > _LARGEST:
+            column.refuse(abs(values) > _LARGEST, "has amounts too large to add up:", "List any code in `missing`.")
+        has_rest = in_blocks(lambda block: _in_units(values[block], _FINE) != 0, len(values), bool).any()
+        totals = dict.fromkeys([_COARSE, _FINE] if has_rest else [_COARSE], np.zeros(len(self.day), np.int64))
         for sign, timeline, low, high in self._slices(derived):
-            amounts = values.take(timeline.records)
-            running = np.zeros(len(amounts) + 1, dtype=np.int64)
-            for total in totals:
-                running[1:] = amounts
-                amounts -= running[1:]
-                np.rint(np.multiply(amounts, _PARTS, out=amounts), out=amounts)
-                running.cumsum(out=running)
-                total += sign * (running[high] - running[low])
-        whole, parts = totals
-        return np.asarray(whole + parts // _PARTS + parts % _PARTS / _PARTS)
+            for units in totals if len(timeline) else ():
+                running = _running_total(values, timeline.records, units)
+                totals[units] = totals[units] + sign * (running[high] - running[low])
+        return np.asarray(sum(total / units for units, total in totals.items()))
 
     def date(self, derived: Derived) -> Array:
         """The day of the first or the last record."""
@@ -118,6 +113,20 @@ class History:
                 )
 
 
+def _in_units(values: Array, units: float) -> Array:
+    """The values in coarse units, or what that leaves over in fine ones."""
+    values = np.where(np.isnan(values), 0, values)
+    coarse = np.rint(values * _COARSE)
+    return np.asarray(coarse if units == _COARSE else np.rint((values - coarse / _COARSE) * _FINE))
+
+
+def _running_total(values: Array, records: Array, units: float) -> Array:
+    """Up to each position. It may overflow, which leaves differences right."""
+    shifted = np.append(records[:1], records)  # what stands first cancels out
+    running = in_blocks(lambda block: _in_units(values.take(shifted[block]), units), len(shifted), np.int64)
+    return running.cumsum(out=running)
+
+
 def _ranks(column: Column) -> list[Array]:
     """Keys that sort blanks first, then numbers and dates by size, then words by the alphabet."""
     numbers = column.loose_dates() if column.is_dates() else column.loose_numbers()
@@ -128,10 +137,11 @@ def _ranks(column: Column) -> list[Array]:
 
 def whole_years(earlier: Array, later: Array) -> Array:
     """As an age is counted: someone born on 29 February turns a year older on 1 March."""
-    return np.asarray((_yyyymmdd(later) - _yyyymmdd(earlier)) // 10_000)
+    return np.asarray(np.floor((_yyyymmdd(later) - _yyyymmdd(earlier)) / 10_000))
 
 
 def _yyyymmdd(days: Array) -> Array:
-    codes, distinct = pd.factorize(days)
-    dates = pd.DatetimeIndex(distinct.astype("datetime64[D]"))
-    return np.append(dates.year * 10_000 + dates.month * 100 + dates.day, np.nan)[codes]
+    first, last = np.fmin.reduce(days, initial=0), np.fmax.reduce(days, initial=0)
+    dates = pd.DatetimeIndex(np.arange(first, last + 1).astype("datetime64[D]"))
+    calendar = np.append(dates.year * 10_000 + dates.month * 100 + dates.day, np.nan)
+    return np.asarray(calendar[np.fmin(days - first, len(dates)).astype(np.intp)])

@@ -8,6 +8,7 @@ from scipy.special import bdtr
 
 from recidia.cohort.records.people import Matched, People
 from recidia.cohort.records.table import FEW, RecordTable
+from recidia.cohort.records.timeline import NOBODY
 from recidia.errors import RecidiaError
 from recidia.exhibits import Finding
 
@@ -24,14 +25,16 @@ def check_join(
     `is_rare` is for tables, such as deaths, in which few people should be.
     """
     name, findings = table.name, table.log.findings
-    held = np.bincount(matched.person + 1, minlength=len(people) + 1)
-    found, strangers = np.count_nonzero(held[1:]), held[0] - matched.blank
+    has_record = np.zeros(len(people) + 1, dtype=bool)
+    has_record[matched.person] = True
+    found, own = np.count_nonzero(has_record[:NOBODY]), np.count_nonzero(matched.person != NOBODY)
+    strangers = len(matched.person) - own - matched.blank
     table.log.steps.append(("Records read", len(matched.person), name))
     table.count("Records matched in spite of leading zeros or case", matched.respelled)
     table.count("Records of people who are not in the data", strangers)
     table.count("People with no record", len(people) - found)
     share = found / max(len(people), 1)
-    best = max(share, held[1:].sum() / (held[1:].sum() + strangers) if strangers else 1)
+    best = max(share, own / (own + strangers) if strangers else 1)
     counts = f"{found:,} of the {len(people):,} people"
     forms = [_forms(ids) for ids in (people.ids, matched.ids)]
     if expected is None:

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from attrs import frozen
 
 from recidia.arrays import Array
+from recidia.cohort.records.lookup import positions
 from recidia.cohort.records.timeline import NOBODY
 from recidia.errors import RecidiaError, listed
 from recidia.io.cells import MARKERS
@@ -34,8 +35,12 @@ class People:
 
     @classmethod
     def of(cls, table: Table, name: str) -> "People":
-        encoded = _tidy(read_ids(table, name)).dictionary_encode()
-        return cls(encoded.dictionary, np.asarray(encoded.indices.fill_null(NOBODY)).astype(np.int64))
+        ids = _tidy(read_ids(table, name))
+        named = ids.drop_null()
+        # Looking the ids up among themselves gives one row to stand for each person.
+        stands_for = positions(ids, named)
+        is_used = np.bincount(stands_for + 1, minlength=len(named) + 1)[1:] > 0
+        return cls(named.filter(is_used), np.append(np.cumsum(is_used) - 1, NOBODY)[stands_for])
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -43,17 +48,17 @@ class People:
     def match(self, ids: pa.Array) -> Matched:
         """Ids match as they are written. Failing that, case and leading zeros are ignored, where that is safe."""
         if ids.type == self.ids.type == pa.int64():
-            return Matched(ids, _positions(ids, self.ids), ids.null_count, 0)
+            return Matched(ids, positions(ids, self.ids), ids.null_count, 0)
         own, written = self.ids.cast(pa.large_string()), ids.cast(pa.large_string())
         if ids.type == pa.int64():  # numbers cannot tell 007 from 7
             _refuse_clashes(own, np.ones(len(own), dtype=bool), "the data")
-        person = _positions(written, own)
+        person = positions(written, own)
         rest = np.flatnonzero(person == NOBODY)
         if not len(rest):
             return Matched(ids, person, 0, 0)
         encoded = _tidy(written.take(rest)).dictionary_encode()
         others, codes = encoded.dictionary, np.asarray(encoded.indices.fill_null(-1))
-        exact, loose = _positions(others, own), _positions(_plain(others), _plain(own))
+        exact, loose = positions(others, own), positions(_plain(others), _plain(own))
         respelled = (exact == NOBODY) & (loose != NOBODY)
         person[rest] = np.append(exact, NOBODY)[codes]
         if respelled.any():
@@ -69,13 +74,19 @@ def read_ids(table: Table, name: str) -> pa.Array:
     """Whole numbers or text, with nulls for blanks."""
     values = table.raw(name)
     if values.dtype.kind in "if" and not table.labels(name):
-        numbers = pa.chunked_array([pa.array(values, from_pandas=True)]).combine_chunks()
+        numbers = _in_one_piece(pa.array(values, from_pandas=True))
         try:
             return numbers.cast(pa.int64()) if values.dtype.kind == "i" else _whole(numbers, name)
         except pa.ArrowInvalid:  # fractions
             pass
     text = values if pd.api.types.infer_dtype(values) == "string" else table.text(name)
-    return pa.chunked_array(pa.array(text, pa.large_string(), from_pandas=True)).combine_chunks()
+    return _in_one_piece(pa.array(text, pa.large_string(), from_pandas=True))
+
+
+def _in_one_piece(ids: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if isinstance(ids, pa.Array):
+        return ids
+    return ids.chunk(0) if ids.num_chunks == 1 else ids.combine_chunks()
 
 
 def _whole(numbers: pa.Array, name: str) -> pa.Array:
@@ -107,17 +118,3 @@ def _refuse_clashes(ids: pa.Array, suspects: Array, place: str) -> None:
             "case, and the tables do not agree on them. Write each person's id in one way in every table, and "
             "export ids as text."
         )
-
-
-def _positions(ids: pa.Array, among: pa.Array) -> Array:
-    """Each id's position among others, or `NOBODY`."""
-    if not len(among) or not len(ids):
-        return np.full(len(ids), NOBODY, dtype=np.int32)
-    if ids.type == pa.int64():
-        own = np.asarray(among)
-        low, high = int(own.min()) - 1, int(own.max()) + 1
-        if high - low < 4 * (len(ids) + len(own)) and max(-low, high) < 2**62:
-            lookup = np.full(high - low + 1, NOBODY, dtype=np.int32)
-            lookup[own - low] = np.arange(len(own))
-            return lookup.take(np.asarray(ids.fill_null(low)) - low, mode="clip")
-    return np.array(pc.index_in(ids, among).fill_null(NOBODY))

@@ -5,11 +5,13 @@ from contextlib import contextmanager
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 from attrs import define, evolve, field
 
 from recidia.arrays import Array, Level
 from recidia.cohort.conditions import Name, comparisons, parse
+from recidia.cohort.records.blocks import in_blocks
 from recidia.cohort.records.people import Matched
 from recidia.cohort.records.settings import Records, named_in
 from recidia.cohort.records.timeline import NOBODY, Seen, Timeline
@@ -18,10 +20,12 @@ from recidia.cohort.source import Log
 from recidia.errors import RecidiaError
 from recidia.exhibits import Finding
 from recidia.io.column import Column, name_rows
+from recidia.io.dates import are_placeholders
 from recidia.io.table import Table
 from recidia.levels import level_key
 
 _MOST_FAULTY, _WORTH_A_CAUTION = 0.2, 0.01  # shares of a table
+_EARLIEST, _LATEST = -25_000, 47_000  # 1901 and 2098, in days since 1970
 FEW = 20  # below this count, a share says little
 
 
@@ -138,16 +142,18 @@ class RecordTable:
             return found.replace([(found.placeholders, "")]) if self.is_date(name) else found
 
         selector = Selector(column, {}, self.strict and len(self.table) > 0)
-        return selector.select(condition, np.arange(len(self.table)))
+        return selector.select(condition, np.arange(len(self.table), dtype=np.int32))
 
     def is_date(self, name: str) -> bool:
         return self.table.spelling(name) in map(self.table.spelling, self.settings.dated_columns)
 
     def _dates(self, name: str) -> Array:
+        if not self.settings.missing and (days := _plain_days(self.table.raw(name))) is not None:
+            return days
         column = self.column(name)
-        if column.placeholders.any():
-            self.count("Placeholder dates, read as blank", column.placeholders.sum(), name)
-            column = column.replace([(column.placeholders, "")])
+        if (placeholders := column.placeholders).any():
+            self.count("Placeholder dates, read as blank", placeholders.sum(), name)
+            column = column.replace([(placeholders, "")])
         return column.dates()
 
     def _leave_out(self, fault: str, faulty: Array, advice: str) -> None:
@@ -182,8 +188,8 @@ class RecordTable:
 
     def _settle_duplicates(self) -> None:
         keys, rule = self.by_date.keys, self.settings.duplicates
-        repeats = keys[1:] == keys[:-1]
-        tied = np.flatnonzero(np.append(repeats, False) | np.append(False, repeats))
+        repeats = np.concatenate([[False], keys[1:] == keys[:-1], [False]])
+        tied = np.flatnonzero(repeats[1:] | repeats[:-1])
         records = self.by_date.records[tied]
         frame = self.table.frame.take(records)
         frame = frame.set_axis(range(frame.shape[1]), axis="columns").assign(key=keys[tied])
@@ -211,3 +217,17 @@ class RecordTable:
                 f"{copies.sum():,} records in {self.name!r} exactly repeat others, and were counted. {choice}"
             )
             self.log.findings.append(Finding("caution", "duplicate_records", text))
+
+
+def _plain_days(values: pd.Series) -> Array | None:
+    """The days of a column of timestamps, unless some may be placeholders."""
+    if not isinstance(values.dtype, np.dtype) or values.dtype.kind != "M":
+        return None
+    stamps = values.to_numpy()
+    ticks, in_a_day = stamps.view(np.int64), np.timedelta64(1, "D") // np.timedelta64(1, np.datetime_data(stamps.dtype)[0])
+    days = in_blocks(lambda block: ticks[block] // in_a_day, len(ticks), np.float32)
+    days[np.isnat(stamps)] = np.nan
+    # A placeholder is the first or the last day, and stands out among a sample as it does among all.
+    ends = [extreme.reduce(days, initial=np.nan) for extreme in (np.fmin, np.fmax)]
+    some = np.unique(np.append(days[:: len(days) // 10_000 + 1], ends)).astype(float)
+    return days if _EARLIEST < ends[0] and ends[1] < _LATEST and not are_placeholders(some).any() else None

@@ -4,6 +4,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from recidia.arrays import Array
+from recidia.cohort.records.blocks import in_blocks
 
 NOBODY = -1
 _CELLS = 1 << 18  # looked at in one step of a search
@@ -30,20 +31,20 @@ class Timeline:
     def of(cls, person: Array, day: Array) -> "Timeline":
         """Sort the records. Those of `NOBODY`, and those whose day is NaN, are left out."""
         first, last = (extreme.reduce(day, initial=np.nan) for extreme in (np.fmin, np.fmax))
-        origin, span = (0.0, 1) if np.isnan(first) else (first - 1, int(last - first) + 2)
-        moments = person * float(span)
-        moments += day
-        moments -= origin
-        keys = np.fmax(moments, NOBODY, out=moments).astype(np.int64)
-        bits = len(keys).bit_length()
-        if int(keys.max(initial=0)).bit_length() + bits < 64:
+        origin, span = (0.0, 1) if np.isnan(first) else (float(first) - 1, int(last - first) + 2)
+        size, bits = len(day), len(day).bit_length()
+
+        def key(block: slice) -> Array:
+            return np.fmax(person[block] * float(span) + (day[block] - origin), NOBODY).astype(np.int64)
+
+        if ((int(person.max(initial=0)) + 1) * span).bit_length() + bits < 64:
             # Sorting numbers that carry their position is several times quicker than argsort.
-            keys <<= bits
-            keys |= np.arange(len(keys), dtype=np.int32)
+            keys = in_blocks(lambda block: key(block) << bits | np.r_[block], size, np.int64)
             keys.sort()
-            records = np.bitwise_and(keys, (1 << bits) - 1, out=moments.view(np.int64))
+            records = in_blocks(lambda block: keys[block] & (1 << bits) - 1, size, np.int32)
             keys >>= bits
         else:
+            keys = key(slice(size))
             records = keys.argsort()
             keys = keys[records]
         unused = keys.searchsorted(0)
@@ -56,7 +57,7 @@ class Timeline:
         """The records that a mask over the table picks."""
         if chosen is None:
             return self
-        kept = np.flatnonzero(chosen.take(self.records))
+        kept = np.flatnonzero(in_blocks(lambda block: chosen.take(self.records[block]), len(self), bool))
         return evolve(self, keys=self.keys.take(kept), records=self.records.take(kept))
 
     def key(self, person: Array, day: Array | float) -> Array:
@@ -65,7 +66,13 @@ class Timeline:
 
     def after(self, person: Array, day: Array | float) -> Array:
         """The position that follows each person's records up to that day. It is quickest with people in order."""
-        return self.keys.searchsorted(self.key(person, day), side="right")
+        keys = self.key(person, day)
+
+        def find(block: slice) -> Array:  # within the stretch that a block spans, which stays in the cache
+            low, high = self.keys.searchsorted([keys[block].min(), keys[block].max() + 1])
+            return np.asarray(low + self.keys[low:high].searchsorted(keys[block], side="right"))
+
+        return in_blocks(find, len(keys), np.int64)
 
     def days(self, positions: Array) -> Array:
         """The day at each position, and NaN for `NOBODY`."""

@@ -1,0 +1,19 @@
+"""Works through long arrays in pieces that fit the processor's cache."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from recidia.arrays import Array
+
+_BLOCK = 1 << 16
+
+
+def in_blocks(work: Callable[[slice], Array], length: int, dtype: DTypeLike) -> Array:
+    """Join what `work` gives for each slice. On millions of records, whole intermediate arrays cost more than the sums."""
+    joined = np.empty(length, dtype)
+    for first in range(0, length, _BLOCK):
+        block = slice(first, min(first + _BLOCK, length))
+        joined[block] = work(block)
+    return joined
