@@ -82,7 +82,7 @@ class Dataset:
         With `entry`, `intervals` or `landmarks`, the time from which each row is predicted, and if that
         varies, the name of the feature that holds it.
     has_gaps
-        Whether time between slices was left out, so that horizons are time at risk.
+        Whether time between slices or in custody was left out, so that horizons are time at risk.
     slices
         With `entry` or `intervals`, a dataset with a row for each slice, for counting-process fits.
     group_labels
@@ -189,10 +189,10 @@ class Dataset:
         if first_use:
             check_layout(source, outcomes, log)
         outcomes = weighed(source, outcomes, log)
-        self.has_gaps, slices = False, None
+        self.has_gaps, slices = records.clock is not None, None
         if self.outcome.has_landmarks:
             joined = Slices.of(source, outcomes, log)
-            outcomes, self.has_gaps = joined.at_landmarks(source, log), joined.has_gaps
+            outcomes, self.has_gaps = joined.at_landmarks(source, log), self.has_gaps or joined.has_gaps
             outcomes = derived_again(records, outcomes)
             if self.outcome.entry or self.outcome.intervals:
                 slices = repeated(source, derived_again(records, joined.outcomes))

@@ -123,11 +123,8 @@ def _try_out(design: Design, guesses: Sequence[Guess], definitions: Definitions)
     options = evolve(options, missing={entry.name: entry.missing for entry in usable})
     schema = Schema(outcome, features, options, definitions=definitions)
     frame = design.table.part([name for name, _ in named_columns(schema) if name != options.id], options.id)
-    keywords = asdict(options, recurse=False) | {
-        "records": definitions.tables,
-        "derived": definitions.derived,
-    }
-    data = Dataset(frame, outcome, features, **keywords)
+    keywords = asdict(options, recurse=False)
+    data = Dataset(frame, outcome, features, records=definitions.tables, derived=definitions.derived, **keywords)
     whole_years = [days for days in (365, 730) if outcome.records and days <= data.horizons[-1]]
     design.outcome = evolve(outcome, horizons=whole_years or data.horizons)
     found = giveaways(data.X, *data.observed.at(data.horizons[-1] if data.horizons else None))

@@ -41,7 +41,7 @@ def check_join(
         is_odd = not found or len(people) >= FEW
         too_few = share < 0.1 and not is_rare
     else:
-        too_few = share < 0.8 * expected and bdtr(found, len(people), expected) < 1e-3
+        too_few = share < 0.8 * expected and bdtr(found, len(people), min(expected, 0.95)) < 1e-3
         is_odd = too_few or not forms[0].keys() & forms[1].keys()
     if best < _FAILED and is_odd and not table.settings.sparse:
         looks = [" or ".join(list(each.values())[:3]) for each in forms]
