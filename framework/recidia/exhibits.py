@@ -1,12 +1,12 @@
 """What a diagnostic, or any component's `report_items(context)`, brings to the report."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 from attrs import field, frozen
 
-from recidia.arrays import Array
+from recidia.arrays import Array, Level
 from recidia.observed import Observed
 
 if TYPE_CHECKING:
@@ -112,6 +112,8 @@ Item = Exhibit | Finding | Conclusion
 class ReportContext:
     """What a fitted encoder or model is given: `X` is its own training input.
 
+    With competing events, `causes` holds the user's own value for each cause code.
+
     Examples
     --------
     >>> ReportContext(pd.DataFrame({"age": [19, 44]}), Observed.of([1, 0]), horizons=(), min_group=10).X.shape
@@ -122,3 +124,4 @@ class ReportContext:
     observed: Observed
     horizons: tuple[float, ...]
     min_group: int
+    causes: Mapping[int, Level] = field(factory=dict, kw_only=True)

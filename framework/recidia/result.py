@@ -57,7 +57,7 @@ class Result:
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """Every out-of-fold risk, with the person's `row` in the input, `id` and outcome. Personal data."""
-        return self.auditor.context.predictions.copy()
+        return frames.predictions(self.evaluation)
 
     @cached_property
     def failures(self) -> pd.DataFrame:

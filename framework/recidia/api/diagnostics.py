@@ -4,6 +4,7 @@ from recidia.audit.context import DiagnosticContext
 from recidia.audit.giveaway import giveaways
 from recidia.audit.groups import EVERYONE, Group, Groups
 from recidia.audit.words import SHARES, Words, heading, in_prose, joined, percent
+from recidia.cohort.review import mostly_missing
 from recidia.estimators.metric import Metric
 from recidia.estimators.sample import FIGURES, Z, divided
 from recidia.evaluation.candidates import PLAIN_ENCODER, Candidate
@@ -55,6 +56,7 @@ __all__ = [
     "joined",
     "joined_edges",
     "legend_above",
+    "mostly_missing",
     "p_text",
     "panels",
     "percent",

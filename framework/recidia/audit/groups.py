@@ -106,7 +106,7 @@ class Groups:
     def _admitted(self, people: Array, sizes: Array) -> Array:
         admitted = np.arange(len(self)) == 0
         if sizes[0] < self._min_group:
-            return ~np.ones(len(self), bool)
+            return np.zeros(len(self), bool)
         if self._min_group == 1 or people[people > 0].min() >= self._min_group:
             return np.ones(len(self), bool)
 

@@ -25,7 +25,7 @@ class Exit:
         return self.exhibit(item) if isinstance(item, Exhibit) else evolve(item, text=self.text(item.text))
 
     def text(self, text: str) -> str:
-        return self._rare.unnamed(text)
+        return self._rare.unnamed(text) if self._min_group > 1 else text
 
     def exhibit(self, exhibit: Exhibit) -> Exhibit:
         frame = pd.DataFrame(exhibit.frame)
@@ -76,14 +76,15 @@ class Exit:
         for curve in _agreeing(frame, keys):
             rows, last = curve[kept[curve]], np.array([0, people[curve[0]]])
             for row in rows:
-                # The last step takes in what is left.
-                kept[row] = apart(counts[row] - last) and apart(counts[rows[-1]] - counts[row])
+                # The last step takes in what is left, and a level stretch would date the event that ends it.
+                level = self._min_group > 1 and steps[row] == last[0] and rows[0] < row < rows[-1]
+                kept[row] = not level and apart(counts[row] - last) and apart(counts[rows[-1]] - counts[row])
                 last = counts[row] if kept[row] else last
         return kept
 
     def _unnamed(self, frame: pd.DataFrame) -> pd.DataFrame:
         def cell(value: object) -> object:
-            return self._rare.unnamed(value, False) if isinstance(value, str) and "=" in value else value
+            return self._rare.unnamed_terms(value) if isinstance(value, str) and "=" in value else value
 
         for position, (_, values) in enumerate(frame.items()):
             if values.dtype.kind == "O" and any(cell(text) != text for text in set(map(str, values))):

@@ -1,6 +1,7 @@
 """Finds the features' levels that few people hold, where tables and messages name them."""
 
-from collections.abc import Iterator
+import re
+from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -16,19 +17,16 @@ class RareLevels:
 
     def __init__(self, X: pd.DataFrame, person: Array | None, min_group: int) -> None:
         self._X, self._person, self._min_group = X, person, min_group
-        self._rare: dict[str, list[str]] = {}
+        self.of, self._is_nearly_constant = cache(self._of), cache(self._nearly_constant)
+        self._names = cache(lambda column: frozenset(self._levels(column)[1]))
 
-    def of(self, column: str) -> list[str]:
+    def _of(self, column: str) -> frozenset[str]:
         """A feature's levels that fewer than `min_group` people hold."""
-        if column not in self._rare:
-            codes, names = self._levels(column)
-            if self._person is not None:
-                codes = pd.unique(self._person.astype(np.int64) * len(names) + codes) % len(names)
-            people = np.bincount(codes, minlength=len(names))
-            self._rare[column] = [
-                names[code] for code in np.flatnonzero((people > 0) & (people < self._min_group))
-            ]
-        return self._rare[column]
+        codes, names = self._levels(column)
+        if self._person is not None:
+            codes = pd.unique(self._person.astype(np.int64) * len(names) + codes) % len(names)
+        people = np.bincount(codes, minlength=len(names))
+        return frozenset(names[code] for code in np.flatnonzero((people > 0) & (people < self._min_group)))
 
     def rows_about(self, frame: pd.DataFrame) -> Array:
         """Which rows of a table are about a rare level."""
@@ -44,16 +42,22 @@ class RareLevels:
             rare |= frame[name].astype(str).isin(self.of(name)).to_numpy()
         return rare
 
-    def unnamed(self, text: str, quoted_too: bool = True) -> str:
-        """The text without the rare levels' names, which may themselves point to a person."""
-        for column in (column for column in self._X if column in text):
-            for level in (level for level in self.of(column) if level in text and level != _BLANK):
-                stand_in = f"a rare level of {column!r}"
-                text = text.replace(repr(f"{column}={level}"), stand_in)
-                if quoted_too:
-                    text = text.replace(repr(level), "a rare level")
-                text = ", ".join(
-                    stand_in if part == f"{column}={level}" else part for part in text.split(", ")
+    def unnamed(self, text: str) -> str:
+        """A message without the rare levels' names, which may themselves point to a person."""
+        text = self.unnamed_terms(text)
+        for column in (column for column in self._X.columns if repr(column) in text):
+            for level in self.of(column) - {_BLANK}:
+                text = text.replace(repr(level), "a rare level")
+        return text
+
+    def unnamed_terms(self, text: str) -> str:
+        for column in (column for column in self._X.columns if f"{column}=" in text):
+            for term in (f"{column}={level}" for level in self.of(column) - {_BLANK} if level in text):
+                text = text.replace(repr(term), f"a rare level of {column!r}")
+                text = re.sub(
+                    rf"(?<!\w)({re.escape(column)}=){re.escape(term[len(column) + 1 :])}(?=[':]|, |$)",
+                    r"\1(rare)",
+                    text,
                 )
         return text
 
@@ -70,25 +74,34 @@ class RareLevels:
         return values.cat.codes.to_numpy(int) % len(names), names
 
     def _is_rare(self, term: str) -> bool:
-        factors = list(self._factors(term))
-        return any(map(self._few, [*factors, np.all(factors, axis=0)])) if factors else False
+        parts = term.split(":")  # a name may itself hold a colon, so every run of parts is tried
+        factors = [":".join(parts[start:stop]) for start, stop in combinations(range(len(parts) + 1), 2)]
+        levels = [
+            (column, factor.removeprefix(f"{column}="))
+            for factor in factors
+            for column in self._X.columns
+            if factor.startswith(f"{column}=") and factor.removeprefix(f"{column}=") in self._names(column)
+        ]
+        if any(factor in self._X and self._is_nearly_constant(factor) for factor in factors):
+            return True
+        if any(
+            level in self.of(column) or (level != _BLANK and self._has_rare_reference(column))
+            for column, level in levels
+        ):
+            return True
+        return len(levels) > 1 and self._few(np.all([self._holders(*level) for level in levels], axis=0))
 
-    def _factors(self, term: str) -> Iterator[Array]:
-        """For each part of a term, the rows on which its coefficient rests."""
-        parts = term.split(":")
-        for factor in (":".join(parts[start:stop]) for start, stop in combinations(range(len(parts) + 1), 2)):
-            if factor in self._X:
-                codes = pd.factorize(self._X[factor])[0]
-                usual = np.bincount(codes[codes >= 0], minlength=1).argmax()
-                if self._few(unusual := (codes >= 0) & (codes != usual)):
-                    yield unusual
-            for column in (column for column in self._X if factor.startswith(f"{column}=")):
-                (codes, names), level = self._levels(column), factor.removeprefix(f"{column}=")
-                if level in names:
-                    yield codes == names.index(level)
-                # Every other level is measured against the first.
-                if level != _BLANK and self._is_nominal(column) and names[codes.min()] in self.of(column):
-                    yield codes == codes.min()
+    def _has_rare_reference(self, column: str) -> bool:
+        """Every other level is measured against the first."""
+        return self._is_nominal(column) and str(self._X[column].cat.categories[0]) in self.of(column)
+
+    def _holders(self, column: str, level: str) -> Array:
+        codes, names = self._levels(column)
+        return np.asarray(codes == names.index(level))
+
+    def _nearly_constant(self, column: str) -> bool:
+        codes = pd.factorize(self._X[column])[0]
+        return self._few((codes >= 0) & (codes != np.bincount(codes[codes >= 0], minlength=1).argmax()))
 
     def _few(self, rows: Array) -> bool:
         people = np.count_nonzero(rows) if self._person is None else len(pd.unique(self._person[rows]))

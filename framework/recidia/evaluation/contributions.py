@@ -75,7 +75,11 @@ def from_components(evaluation: Evaluation, fits: Fits) -> list[Contribution]:
         else:
             component, X = predictor.encoder, rows.frame[list(predictor.features)]
         return list(
-            component.report_items(ReportContext(X, rows.observed, settings.horizons, settings.min_group))
+            component.report_items(
+                ReportContext(
+                    X, rows.observed, settings.horizons, settings.min_group, causes=evaluation.data.causes
+                )
+            )
         )
 
     return [contribution(*pair, partial(items, *pair)) for pair in best.values()]

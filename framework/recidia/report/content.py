@@ -79,7 +79,9 @@ def content_of(auditor: Auditor) -> Content:
         "causes it. Records miss some events, and they reflect who was watched, reported and arrested. The figures "
         "hold for people like these, in this place and period. No decision about a person should rest on a risk alone."
     )
-    recorded = ", ".join(map(context.words.column, context.data.outcome.flags))
+    recorded = (
+        ", ".join(map(context.words.column, context.data.outcome.flags)) or context.data.outcome.records
+    )
     return Content(
         "Validation of a saved model" if context.evaluation.external else "Study report",
         context.settings.title,

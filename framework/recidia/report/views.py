@@ -84,7 +84,8 @@ def side_by_side(
 
 
 def as_it_is(frame: pd.DataFrame, features: Collection[object]) -> pd.DataFrame:
-    """The view of an exhibit that has none, with `low` and `high` as one column. The user's own names stay."""
+    """The view of an exhibit that has none, without blank columns, and with `low` and `high` as one."""
+    frame = frame.loc[:, frame.notna().any().to_numpy() | frame.empty]
     if {"low", "high"} <= set(frame) and all(frame[end].dtype.kind == "f" for end in ("low", "high")):
         frame = frame.assign(low=pd.Series(range_cells(frame["low"], frame["high"]), frame.index, object))
         frame = frame.drop(columns="high").rename(columns={"low": "interval"})

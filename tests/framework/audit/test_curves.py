@@ -79,7 +79,7 @@ def test_subgroups_set_observed_beside_each_models_mean_risk():
 def test_kaplan_meier_and_log_rank_match_lifelines(rossi):
     outcome = rc.Outcome("arrest", time="week", horizons=[52])
     data = rc.Dataset(rossi, outcome, groups=["fin", ["wexp", "paro"]])
-    result = rc.Experiment(data, models=[], metrics=["brier"], explainers=[]).run()
+    result = rc.Experiment(data, models=[], metrics=["brier"], explainers=[], min_group=1).run()
     curves, tests = result.table("kaplan_meier"), result.table("log_rank").set_index("column")
     for column, labels in {"fin": rossi["fin"], "wexp × paro": 2 * rossi["wexp"] + rossi["paro"]}.items():
         peer = multivariate_logrank_test(rossi["week"], labels, rossi["arrest"])
@@ -91,3 +91,19 @@ def test_kaplan_meier_and_log_rank_match_lifelines(rossi):
         whole = peer.survival_function_.join(peer.confidence_interval_).reindex(ours["time"], method="ffill")
         assert ours[["estimate", "low", "high"]].to_numpy() == pytest.approx(whole.to_numpy())
         assert ours["at_risk"].tolist() == [(rows["week"] >= time).sum() for time in ours["time"]]
+
+
+def test_a_case_control_sample_gives_the_populations_curve_with_intervals_that_cover():
+    population, covered = cohort(200_000, follow_up=(30, 30)), []
+    truth = 1 - population["truth"].mean()
+    for seed in range(25):
+        drawn = population.sample(1200, random_state=seed)
+        drawn = drawn[(drawn["event"] == 1) | (drawn.index % 4 == 0)].assign(
+            w=lambda rows: 4.0 - 3 * rows["event"]
+        )
+        drawn = drawn.assign(
+            event=drawn["event"] * (drawn["time"] <= HORIZON), time=drawn["time"].clip(upper=HORIZON)
+        )
+        end = study(drawn, True, models=[], data={"weight": "w"}).table("kaplan_meier").iloc[-1]
+        covered.append(end["low"] < truth < end["high"])
+    assert np.mean(covered) >= 0.84

@@ -113,3 +113,50 @@ def test_a_horizon_reads_well_whatever_the_column_is_called(column, words):
         people().rename(columns={"weeks": column}), rc.Outcome("arrest", time=column, horizons=[8])
     )
     assert Words(data).by(8) == words
+
+
+def test_a_result_too_good_to_be_true_names_the_columns_that_carry_it():
+    frame = cohort().assign(flag=lambda frame: frame.index % 2)
+    frame["was_right"] = (frame["flag"] == frame["truth"]).astype(int)
+    result = study(frame, model="pairwise_logistic", features=["x", "flag", "was_right"])
+    (finding,) = texts(result, "giveaway")
+    assert [repr(name) in finding for name in ("flag", "was_right", "x")] == [True, True, False]
+    assert result.verdict[0].startswith("Do not rely on these figures yet")
+
+
+def test_a_blank_that_coincides_with_a_group_names_both_columns():
+    frame = cohort()
+    frame["gang"] = (frame["x"] > 1).astype(float).mask(frame["sex"] == "f")
+    frame["tests"] = frame["x"].mask(frame.index % 3 == 0)
+    result = study(frame, features=["gang", "tests"], data={"groups": ["sex", "group"]})
+    (finding,) = texts(result, "blank_marks_group")
+    assert finding.startswith("'gang' is blank for exactly the people whose 'sex' is 'f'")
+    assert not texts(result, "blank_in_test")
+
+
+def test_a_column_that_is_blank_in_test_rows_only_is_named():
+    frame = cohort().assign(year=np.repeat([2019, 2020], 300))
+    frame.loc[300::5, "x"] = np.nan
+    result = study(
+        frame, model="logistic", validation=rc.Validation(scheme="temporal", column="year", cutoff=2020)
+    )
+    assert texts(result, "blank_in_test")[0].startswith("'x' is blank in 20% of a split's test rows")
+
+
+def test_the_share_that_ties_allow_is_stated():
+    frame = cohort(900)
+    frame["risk"] = np.array([0.1, 0.4, 0.7])[np.searchsorted([0.3, 0.65], frame["risk"].rank(pct=True))]
+    result = study(frame, threshold="top 20%")
+    assert "asks to flag the top 20%, but the instrument flags 35%" in " ".join(result.verdict)
+    assert not texts(study(cohort(900), threshold="top 20%"), "share_not_met")
+
+
+def test_rates_say_whom_they_describe_when_people_are_set_aside():
+    frame = cohort(3000)
+    late = frame["x"] > 0.6
+    frame.loc[late & (frame["time"] > 3), ["time", "event"]] = 3, 0
+    result = study(frame, censored=True, data={})
+    assert "Of those who could" in " ".join(result.verdict)
+    everyone = result.table("subgroups").iloc[0]
+    truth = 100 * frame.loc[~late, "truth"].mean()
+    assert [everyone["observed"], everyone.iloc[-1]] == pytest.approx([truth, truth], abs=2.5)

@@ -19,6 +19,8 @@ LEAKS = {
     "everybody for whom it is 'revoked'": pd.Categorical(
         np.where((event == 1) & (chance < 0.2), "revoked", random.choice(["active", "ended"], ROWS))
     ),
+    "it is filled in for 7": np.where(chance < np.where(event, 0.75, 0.05), noise, np.nan),
+    "it is 'none' for 1": pd.Categorical(np.where(chance < np.where(event, 0.85, 0.04), "felony", "none")),
     "almost perfectly": event * 2.6 + noise,
 }
 

@@ -1,10 +1,13 @@
 """Figures show their table's numbers, save in each format, and leave Matplotlib as they found it."""
 
+from itertools import pairwise
+
 import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
 
+from recidia.api import forest_plot
 from recidia.report.canvas import drawn
 from recidia.report.cells import estimate_cell, grid, range_cells
 from recidia.report.images import embedded
@@ -88,3 +91,20 @@ def test_cells_keep_signs_sizes_and_blanks():
 def test_a_narrow_range_stays_legible_beside_a_vast_one():
     cells = range_cells(pd.Series([0.9512, 0.004, 2, np.nan]), pd.Series([1.0149, 25405.1, np.inf, 1]))
     assert [cell.text for cell in cells] == ["0.951 to 1.015", "0.004 to 25,405", "2.00 to inf", "–"]
+
+
+@pytest.mark.parametrize(
+    ("low", "high"), [(1.2, 1.3), (0.97, 0.99), (0.4, 0.8), (3, 900), (0, np.inf), (0.02, 7)]
+)
+def test_a_forest_plot_of_ratios_has_ticks_on_both_sides_of_1_and_whole_labels(low, high):
+    label = "Number of earlier convictions for a violent offence against a partner = three or more"
+    frame = pd.DataFrame({"term": [label], "estimate": min(high, low + 0.01), "low": low, "high": high})
+    canvas = drawn(lambda rows, figure: forest_plot(figure, rows, "term", ratio=True), frame, simulated=False)
+    canvas.canvas.draw()
+    (axes,) = canvas.axes
+    assert axes.get_xlim()[0] < min(axes.get_xticks()) < 1 < max(axes.get_xticks()) < axes.get_xlim()[1]
+    boxes = [text.get_window_extent() for text in axes.get_xticklabels()]
+    assert not any(left.overlaps(right) for left, right in pairwise(boxes))
+    (text,) = axes.get_yticklabels()
+    assert text.get_text().replace("\n", " ") == label
+    assert text.get_window_extent().x0 >= 0

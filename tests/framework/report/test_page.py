@@ -130,3 +130,9 @@ def test_several_studies_share_a_page_and_a_baseline_alone_has_one(result, tmp_p
     assert "Simulated data" in page.figures[-1]
     with pytest.raises(rc.RecidiaError, match="at least one"):
         write_report([], tmp_path / "none.html")
+
+
+def test_a_name_that_promises_another_format_is_refused(tmp_path):
+    with pytest.raises(rc.RecidiaError, match=r"\.html"):
+        study(cohort(60)).report(tmp_path / "report.pdf")
+    assert not list(tmp_path.iterdir())
