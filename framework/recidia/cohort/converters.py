@@ -11,7 +11,7 @@ from functools import partial
 from math import isfinite
 from typing import Any, Literal, TypeAlias, TypedDict, TypeGuard, TypeVar
 
-from attrs import NOTHING, Attribute, Converter, field
+from attrs import Attribute
 
 from recidia.arrays import Level
 from recidia.errors import RecidiaError, listed, suggest
@@ -52,12 +52,6 @@ def naming_keys(_: type, attributes: list[Any]) -> list[Any]:
         else each
         for each in attributes
     ]
-
-
-def setting(convert: Callable[[Any], object], default: object = NOTHING) -> Any:
-    """An attrs field whose converter names its key in a message."""
-    converter: Any = Converter(lambda value, each: _keyed(each.name, convert, value), takes_field=True)
-    return field(default=default, converter=converter, hash=False)
 
 
 def one_of(*choices: object) -> Callable[[object, "Attribute[Any]", object], None]:

@@ -211,7 +211,10 @@ class Schema:
             *self.levels.items(),
             *((name, [level]) for name, level in options.reference.items()),
             *options.recode.items(),
-            *((name, outcome.positive + outcome.negative + outcome.competing_values) for name in outcome.flags),
+            *(
+                (name, outcome.positive + outcome.negative + outcome.competing_values)
+                for name in outcome.flags
+            ),
         ]
         for text in options.where:
             for test in comparisons(parse(text)):

@@ -8,12 +8,7 @@ from attrs import field, frozen
 
 from recidia.arrays import Level
 from recidia.cohort import converters as to
-from recidia.cohort.converters import Competitor, SharedScale, naming_keys
-from recidia.cohort.converters import levels_of as levels_of
-from recidia.cohort.converters import moment as moment
-from recidia.cohort.converters import one_of as one_of
-from recidia.cohort.converters import optional_name as optional_name
-from recidia.cohort.converters import setting as setting
+from recidia.cohort.converters import Competitor, SharedScale, naming_keys, one_of
 from recidia.errors import RecidiaError, listed, suggest
 from recidia.levels import level_key
 from recidia.observed import MOST_CAUSES

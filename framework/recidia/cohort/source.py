@@ -80,7 +80,8 @@ def open_source(given: pd.DataFrame | str | PathLike[str], schema: Schema, is_la
         needed[schema.outcome.follow_up] = "follow_up"
     spellings: dict[str, str] = {}
     for name, setting in needed.items():
-        table.require(name, setting)
+        if name not in schema.definitions.derived:
+            table.require(name, setting)
         if (other := spellings.setdefault(table.spelling(name), name)) != name:
             raise RecidiaError(f"{other!r} and {name!r} are the same column. Spell it in one way.")
     return Source(table, schema, is_later, spellings)

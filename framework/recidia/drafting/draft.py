@@ -124,7 +124,9 @@ def _try_out(design: Design, guesses: Sequence[Guess], definitions: Definitions)
     schema = Schema(outcome, features, options, definitions=definitions)
     frame = design.table.part([name for name, _ in named_columns(schema) if name != options.id], options.id)
     keywords = asdict(options, recurse=False)
-    data = Dataset(frame, outcome, features, records=definitions.tables, derived=definitions.derived, **keywords)
+    data = Dataset(
+        frame, outcome, features, records=definitions.tables, derived=definitions.derived, **keywords
+    )
     whole_years = [days for days in (365, 730) if outcome.records and days <= data.horizons[-1]]
     design.outcome = evolve(outcome, horizons=whole_years or data.horizons)
     found = giveaways(data.X, *data.observed.at(data.horizons[-1] if data.horizons else None))
@@ -219,6 +221,8 @@ def _outcome_lines(
     )
     if outcome and len(outcome.positive) == 1:
         given["positive"] = outcome.positive[0]
+    if outcome and outcome.records:
+        given = {key: given[key] for key in ("start", "records", "follow_up")} | given
     yield from (_setting(key, value, remarks) for key, value in given.items())
     examples = {
         "positive": '"Yes"  # the value that means the event; 0/1 and yes/no need none',

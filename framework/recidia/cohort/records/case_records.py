@@ -113,7 +113,10 @@ class CaseRecords:
 def with_derived(table: Table, derived: Table) -> Table:
     """The data with these columns, in place of any that have their names."""
     replaced = {table.spelling(name) for name in derived.names}
-    columns = [*(each for each in table.frame.items() if name_key(each[0]) not in replaced), *derived.frame.items()]
+    columns = [
+        *(each for each in table.frame.items() if name_key(each[0]) not in replaced),
+        *derived.frame.items(),
+    ]
     frame = pd.DataFrame(dict(enumerate(values for _, values in columns)), table.frame.index, copy=False)
     frame.columns = pd.Index([name for name, _ in columns])  # set afterwards, since names may repeat
     labels = {**table.codebook.value_labels, **derived.codebook.value_labels}

@@ -43,7 +43,9 @@ class History:
         column = self.table.column(str(derived.column))
         values = column.numbers()
         if max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)) > _LARGEST:
-            column.refuse(abs(values) > _LARGEST, "has amounts too large to add up:", "List any code in `missing`.")
+            column.refuse(
+                abs(values) > _LARGEST, "has amounts too large to add up:", "List any code in `missing`."
+            )
         has_rest = in_blocks(lambda block: _in_units(values[block], _FINE) != 0, len(values), bool).any()
         totals = dict.fromkeys([_COARSE, _FINE] if has_rest else [_COARSE], np.zeros(len(self.day), np.int64))
         for sign, timeline, low, high in self._slices(derived):

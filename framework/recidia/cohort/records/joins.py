@@ -33,22 +33,22 @@ def check_join(
     table.count("Records matched in spite of leading zeros or case", matched.respelled)
     table.count("Records of people who are not in the data", strangers)
     table.count("People with no record", len(people) - found)
-    share = found / max(len(people), 1)
-    best = max(share, own / (own + strangers) if strangers else 1)
-    counts = f"{found:,} of the {len(people):,} people"
+    share, own_share = found / max(len(people), 1), own / (own + strangers) if strangers else 1
+    best, counts = max(share, own_share), f"{found:,} of the {len(people):,} people"
     forms = [_forms(ids) for ids in (people.ids, matched.ids)]
     if expected is None:
-        is_odd = not found or len(people) >= FEW
         too_few = share < 0.1 and not is_rare
+        has_failed = best < _FAILED and (not found or len(people) >= FEW)
     else:
         too_few = share < 0.8 * expected and bdtr(found, len(people), min(expected, 0.95)) < 1e-3
-        is_odd = too_few or not forms[0].keys() & forms[1].keys()
-    if best < _FAILED and is_odd and not table.settings.sparse:
+        is_odd = (too_few and share < expected / 2) or not (found or forms[0].keys() & forms[1].keys())
+        has_failed = is_odd and own_share < _SOUND
+    if has_failed and not table.settings.sparse:
         looks = [" or ".join(list(each.values())[:3]) for each in forms]
         raise RecidiaError(
             f"The ids match only {counts} in the data, so the join has probably failed. The data's ids look like "
             f"{looks[0]} and this table's like {looks[1]}, where 9 is any digit and A any letter. Check `id`, and "
-            "that this is the right table. If these people really have no records, set `sparse = true` for the "
+            "that this is the right table, and up to date. If these people really have no records, set `sparse = true` for the "
             "table, or give only their own records, even if that is none."
         )
     if table.settings.sparse and found and not (too_few and expected):

@@ -81,7 +81,10 @@ def _words(ids: pa.Array, width: int) -> Array:
     from_each_byte = np.ndarray(len(text) - 7, "<u8", text, strides=(1,))
     begins, lengths = ends[:-1] - ends[0], np.diff(ends)
     return np.column_stack(
-        [from_each_byte[begins + at] & _FIRST_BYTES.take(lengths - at, mode="clip") for at in range(0, 8 * width, 8)]
+        [
+            from_each_byte[begins + at] & _FIRST_BYTES.take(lengths - at, mode="clip")
+            for at in range(0, 8 * width, 8)
+        ]
     )
 
 

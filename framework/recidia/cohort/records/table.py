@@ -99,9 +99,10 @@ class RecordTable:
         sample = recorded[:: len(recorded) // 10_000 + 1]
         span = np.fmax.reduce(sample) - np.fmin.reduce(sample)
         since = np.nanquantile(days, 0.9) - np.fmax(90, FEW * span / len(recorded))
-        if np.count_nonzero(recorded > since) <= min(3, len(recorded) // 500):  # a few dates may be mistyped
-            month = np.datetime64(int(since), "D").astype("datetime64[M]")
-            text = f"The table {self.name!r} stops in or before {month}, well before {what}. {cost}"
+        is_later = recorded > since
+        if np.count_nonzero(is_later) <= min(3, len(recorded) // 500):  # a few dates may be mistyped
+            month = np.fmax.reduce(recorded[~is_later]).astype("datetime64[D]").astype("datetime64[M]")
+            text = f"The table {self.name!r} stops in {month}, well before {what}. {cost}"
             self.log.findings.append(Finding(level, "records_end_early", text))
 
     def meeting(self, conditions: Iterable[str], still_open: bool = False) -> Array | None:
@@ -224,7 +225,10 @@ def _plain_days(values: pd.Series) -> Array | None:
     if not isinstance(values.dtype, np.dtype) or values.dtype.kind != "M":
         return None
     stamps = values.to_numpy()
-    ticks, in_a_day = stamps.view(np.int64), np.timedelta64(1, "D") // np.timedelta64(1, np.datetime_data(stamps.dtype)[0])
+    ticks, in_a_day = (
+        stamps.view(np.int64),
+        np.timedelta64(1, "D") // np.timedelta64(1, np.datetime_data(stamps.dtype)[0]),
+    )
     days = in_blocks(lambda block: ticks[block] // in_a_day, len(ticks), np.float32)
     days[np.isnat(stamps)] = np.nan
     # A placeholder is the first or the last day, and stands out among a sample as it does among all.
