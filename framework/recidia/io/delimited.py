@@ -48,13 +48,12 @@ def read_delimited(file: Path, request: Request) -> Iterator[Table]:
         with unpacked(file) as stream, TextIOWrapper(stream, encoding, newline="") as text:
             yield from _tables(text, request, file.name)
     except UnicodeError as error:
-        stray = (
-            f" It has the stray byte {error.object[error.start]:#x}."
-            if isinstance(error, UnicodeDecodeError)
-            else ""
-        )
+        stray = ""
+        if isinstance(error, UnicodeDecodeError):
+            before = error.object[max(error.start - 30, 0) : error.start].decode(encoding, "ignore")
+            stray = f" Correct the stray byte {error.object[error.start]:#x} that follows {before!r}."
         raise RecidiaError(
-            f"{file.name} is not text in {encoding} throughout.{stray} If it is a table, name its `encoding`, "
+            f"{file.name} is not text in {encoding} throughout.{stray} If it has another `encoding`, name that, "
             'such as "latin-1" or "cp1250", or save it as UTF-8.'
         ) from error
 
@@ -68,6 +67,10 @@ def _encoding(file: Path, earlier: FileOptions | None) -> str:
         sample = sample.rstrip(bytes(range(128, 256))).ljust(2 * size)
     if unicode := from_bytes(sample, cp_isolation=["utf_8", "utf_16"], threshold=1e9).best():
         return codecs.lookup(unicode.encoding).name
+    if len(re.findall(rb"[\xc2-\xf4][\x80-\xbf]", sample)) > sample.decode(errors="replace").count("\ufffd"):
+        return (
+            "utf-8"  # with a stray byte, which is then named: a code page would garble all the other accents
+        )
     named = earlier and earlier.encoding
     return named if named and not codecs.lookup(named).name.startswith(("utf", "ascii")) else "cp1252"
 
@@ -77,7 +80,7 @@ def _tables(text: TextIO, request: Request, file: str) -> Iterator[Table]:
     head = next(pieces, "").removeprefix("\ufeff")
     if "\0" in head:
         raise RecidiaError(
-            f"{file} is not text, or has NUL characters in it. If it is a table, name its `encoding`, "
+            f"{file} is not text, or has NUL characters in it. If it has another `encoding`, name that, "
             'such as "utf-16-le", or export it again.'
         )
     layout = _layout(head, request, file)

@@ -207,6 +207,12 @@ def test_a_later_file_has_its_own_encoding(first, later, tmp_path):
     assert scored(schema, path)["town"].tolist() == ["Łódź"]
 
 
+def test_a_stray_byte_does_not_garble_the_other_accents(tmp_path):
+    (tmp_path / "a.csv").write_bytes("town,y\nDoña Ana,0\nDoña Ana,1\nCobb".encode() + b"\xf6,1\n")
+    with refused("stray byte 0xf6 that follows .*Cobb'"):
+        read_table(tmp_path / "a.csv", [], FileOptions())
+
+
 def test_spaces_can_set_columns_apart(tmp_path):
     (tmp_path / "a.txt").write_text(
         '\n  id  town        age\n   1  "St  Ives"   37 \n  22  Hull          9\n'
