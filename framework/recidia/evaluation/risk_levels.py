@@ -25,12 +25,12 @@ def study_levels(evaluation: Evaluation, fits: Fits, candidate: Candidate) -> Ri
     if settings.risk_levels is None:
         return None
     rows, risk = risks_to_judge(evaluation, fits, candidate)
-    observed = evaluation.data.observed.take(rows)
+    observed = evaluation.observed.take(rows)
 
     def tested(levels: RiskLevels) -> RiskLevels:
         codes, rates = levels.codes(risk), np.full((len(levels.names), 3), np.nan)
         for code in np.unique(codes):
-            sample = Sample(observed.within(np.flatnonzero(codes == code)), settings.risk_horizons[-1])
+            sample = Sample(observed.take(np.flatnonzero(codes == code)), settings.risk_horizons[-1])
             if sample.people(sample.known) >= settings.min_group:
                 rates[code] = sample.rate()
         return evolve(levels, rates=rates.tolist())
@@ -48,7 +48,7 @@ def study_levels(evaluation: Evaluation, fits: Fits, candidate: Candidate) -> Ri
 def risks_to_judge(evaluation: Evaluation, fits: Fits, candidate: Candidate) -> tuple[Array, Array]:
     """Each tested row, and its held-out risk. An instrument learns no order, so one score keeps one risk."""
     pooled = evaluation.pooled(candidate).once()
-    if "instrument" in candidate.model.spec.provides:
+    if candidate.is_instrument:
         return pooled.rows, _final_risk(fits, candidate, pooled.rows)
     return pooled.rows, pooled.predicted.risk[:, -1]
 

@@ -45,7 +45,6 @@ def recidia_diagnostics() -> list[DiagnosticSpec]:
             ("cutoff_counts", "cutoff_rates", "cutoff_gaps"),
             verdict,
         ),
-        _diagnostic("raw_scores", "An instrument that is often blank, or runs backwards", (), verdict),
         _diagnostic("against_instrument", "Whether any model beats the instrument", provides=verdict),
         _diagnostic("instrument_gain", "Whether the instrument adds to the features", provides=verdict),
         _diagnostic(
@@ -59,7 +58,6 @@ def recidia_diagnostics() -> list[DiagnosticSpec]:
         _diagnostic("all_metrics", "Every metric of the featured candidates"),
         _diagnostic("encoders", "Each model under each encoder"),
         _diagnostic("windows", "Each model under each window of an encoder"),
-        _diagnostic("few_events", "Too few events for the features", ()),
         _diagnostic("train_test", "Training beside test figures"),
         _diagnostic("tuning", "The options that tuning chose"),
         _diagnostic("blanks", "Blanks that mark a group, and blanks or levels that training lacked", ()),

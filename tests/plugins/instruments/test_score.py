@@ -1,14 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from lifelines import KaplanMeierFitter
-from matplotlib.figure import Figure
 from scipy.special import expit
-from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 
 import recidia as rc
-from recidia.api import Observed, ReportContext
 from tests.helpers import experiment, people
 from tests.plugins.classifiers.helpers import failed_checks, risk
 
@@ -96,11 +92,6 @@ def test_blank_scores_get_their_own_rate_and_leave_the_rest_alone():
     model = score().fit(padded, outcome)
     np.testing.assert_allclose(risk(model, DECILES), risk(score().fit(X, y), DECILES))
     assert risk(model, padded[-1:]) == pytest.approx(0.9, abs=1e-3)
-    exhibit, finding = model.report_items(ReportContext(padded, Observed.of(outcome), (), 10))
-    assert exhibit.frame.iloc[-1][["score", "people"]].tolist() == ["(blank)", 4000]
-    assert finding.level == "serious"
-    assert "only 20%" in finding.text
-    assert "where" in finding.text
 
 
 def test_blank_scores_get_their_own_rate_under_censoring():
@@ -110,31 +101,62 @@ def test_blank_scores_get_their_own_rate_under_censoring():
     assert model.predict_risk(X[:1], [1])[0, 0] == pytest.approx(1 - np.exp(-0.1 * np.exp(2.4)), abs=0.04)
 
 
-def test_the_observed_rate_at_each_score():
-    X, y = deciles(400)
-    (exhibit,) = score().fit(X, y).report_items(ReportContext(X, Observed.of(y), (), 10))
-    assert exhibit.frame["score"].tolist() == [str(decile) for decile in range(1, 11)]
-    for row in exhibit.frame.itertuples():
-        own = y[X["decile"] == int(row.score)]
-        wilson = binomtest(own.sum(), len(own)).proportion_ci(method="wilson")
-        assert [row.people, row.observed, row.low, row.high] == pytest.approx([len(own), own.mean(), *wilson])
+def test_risks_are_right_when_something_else_predicts_both_follow_up_and_the_event():
+    X, random = deciles(12_000)[0], np.random.default_rng(2)
+    late = random.random(len(X)) < 0.4
+    hazard = 0.06 * np.exp(0.15 * X["decile"] + 1.3 * late)
+    when, until = random.exponential(1 / hazard), random.exponential(np.where(late, 1.6, 30))
+    frame = X.assign(late=late, time=np.minimum(when, until), event=when <= until)
+    data = rc.Dataset(frame, rc.Outcome(event="event", time="time", horizons=[1, 2]), groups=["late"])
+    fitted = experiment(data, models=[rc.use("score", column="decile")]).run().fitted("score")
+    errors = pd.DataFrame(fitted.risk(X) + np.expm1(-np.outer(hazard, [1, 2])))
+    assert errors.mean().abs().max() < 0.012
+    assert errors.groupby(X["decile"] > 5).mean().abs().max().max() < 0.025
 
 
-def test_under_censoring_the_observed_rate_is_one_minus_kaplan_meier():
-    X = deciles(600)[0]
-    y = timed(0.1 * X["decile"])
-    (exhibit,) = score().fit(X, y).report_items(ReportContext(X, Observed.of(y), (1.0, 2.0), 10))
-    own = y[X["decile"] == 4]
-    expected = 1 - KaplanMeierFitter().fit(own["time"], own["event"]).predict([1, 2])
-    np.testing.assert_allclose(exhibit.frame.query("score == '4'")["observed"], expected)
-    exhibit.draw(exhibit.frame, figure := Figure())
-    assert [text.get_text() for text in figure.axes[0].get_legend().get_texts()] == ["By 1", "By 2"]
+def test_under_a_competing_event_the_risks_are_incidences():
+    X, random = deciles(15_000)[0], np.random.default_rng(2)
+    hazard = 0.1 * np.exp(0.15 * X["decile"].to_numpy())
+    ends = [random.uniform(0, 6, len(X)), random.exponential(1 / hazard), random.exponential(3, len(X))]
+    y = pd.DataFrame({"time": np.min(ends, axis=0), "event": np.argmin(ends, axis=0)})
+    truth = hazard / (hazard + 1 / 3) * -np.expm1(-2 * (hazard + 1 / 3))
+    assert np.abs(score(horizons=[2]).fit(X, y).predict_risk(X, [2])[:, 0] - truth).max() < 0.025
 
 
-def test_a_fine_score_is_shown_in_tenths():
-    X, y = pd.DataFrame({"decile": np.linspace(0, 1, 500)}), np.arange(500) % 2
-    (exhibit,) = score().fit(X, y).report_items(ReportContext(X, Observed.of(y), (), 10))
-    assert exhibit.frame["people"].tolist() == [50] * 10
+def test_yearly_flags_give_the_yearly_rates():
+    X = deciles(20_000)[0]
+    years = np.ceil(np.random.default_rng(2).exponential(3 * np.exp(-0.1 * X["decile"])))
+    model = score().fit(X, pd.DataFrame({"time": years.clip(max=3), "event": years <= 3}))
+    rates = [(years <= year).mean() for year in (1, 2, 3)]
+    np.testing.assert_allclose(model.predict_risk(X, [1, 2, 3]).mean(axis=0), rates, atol=0.005)
+
+
+def test_whole_weights_equal_repeated_rows():
+    X, y = deciles(300)
+    rows = np.repeat(np.arange(300), weight := 1 + np.arange(300) % 3)
+    np.testing.assert_allclose(
+        risk(score().fit(X, y, weight), X), risk(score().fit(X.iloc[rows], y[rows]), X)
+    )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"risk_levels": {"Low": 1, "High": 6}, "norms": {"low": 0.1, "High": 0.4}},
+        {"norms": {str(decile): 0.1 if decile < 6 else 0.4 for decile in range(1, 11)}},
+    ],
+)
+def test_norms_go_by_level_or_by_score_and_can_be_the_risks(options):
+    expected = [0.1] * 5 + [0.4] * 5
+    assert score(**options).fit(*deciles(300)).published_risks(DECILES).tolist() == expected
+    assert risk(score(recalibrate=False, **options).fit(*deciles(300)), DECILES).tolist() == expected
+
+
+def test_levels_are_predicted_and_are_the_default_cutoffs():
+    model = score(risk_levels={"Low": 1, "Medium": 4, "High": 8}).fit(*deciles(300))
+    levels = model.prediction_columns(pd.DataFrame({"decile": [3, 4, 8, np.nan, 0]}))["risk_level"]
+    assert levels.tolist() == ["Low", "Medium", "High", None, None]
+    assert model.instrument_cutoffs() == {"Medium or above": 4, "High or above": 8}
 
 
 def test_in_a_study_with_no_features_it_ranks_as_the_column_does():
@@ -142,10 +164,7 @@ def test_in_a_study_with_no_features_it_ranks_as_the_column_does():
     data = rc.Dataset(frame, rc.Outcome(event="arrest"), id="id")
     result = experiment(data, encoders=["none", "one_hot"], models=[rc.use("score", column="decile")]).run()
     (estimate,) = result.metrics.query("metric == 'auc' and model != 'baseline'")["estimate"]
-    by_split = [
-        roc_auc_score(frame["arrest"][s.test], frame["decile"][s.test]) for s in result.evaluation.splits
-    ]
-    assert estimate == pytest.approx(np.mean(by_split))
+    assert estimate == pytest.approx(roc_auc_score(frame["arrest"], frame["decile"]))
 
 
 @pytest.mark.parametrize(

@@ -191,7 +191,7 @@ def errors_in_words(context: DiagnosticContext, who: str, rates: pd.Series) -> s
 
 
 def auc_in_words(context: DiagnosticContext, auc: pd.Series) -> Iterator[Conclusion]:
-    if pd.notna(auc["estimate"]):
+    if pd.notna(auc["estimate"]) and not context.selected.is_instrument:
         estimate, low, high = (f"{100 * auc[figure]:.0f}" for figure in FIGURES)
         yield Conclusion(
             "accuracy",

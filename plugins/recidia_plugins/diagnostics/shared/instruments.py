@@ -2,20 +2,15 @@
 
 from collections.abc import Iterator
 from itertools import product
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
-import numpy as np
 import pandas as pd
 
-from recidia.api import Array, Candidate, Columns, DiagnosticContext, RecidiaError, has
+from recidia.api import Candidate, DiagnosticContext, has
 from recidia_plugins.diagnostics.shared.by_group import BY_GROUP, Described
+from recidia_plugins.instruments.diagnostics.scored import Scored, scored
 
 CELLS = ["true_positives", "false_positives", "false_negatives", "true_negatives", "unknown"]
-
-
-class Instrument(Protocol):
-    def instrument(self, X: Columns) -> Array: ...
-    def instrument_cutoffs(self) -> dict[str, float]: ...
 
 
 class _Recalibrates(Protocol):
@@ -29,38 +24,20 @@ def is_refitted(context: DiagnosticContext, candidate: Candidate) -> bool:
     return has(model := candidate.model.build(), _Recalibrates) and model.refits_risks()
 
 
-class Scored(NamedTuple):
-    """The tested `rows` that have a score, with their `scores`."""
-
-    candidate: Candidate
-    rows: Array
-    scores: Array
-    cutoffs: dict[str, float]
-
-
-def scored(context: DiagnosticContext) -> list[Scored]:
-    found = []
-    for candidate in context.instruments:
-        predictor = context.fits.predictor(candidate)
-        if not has(model := predictor.model, Instrument):
-            raise RecidiaError(f"{candidate.label} lacks `instrument` or `instrument_cutoffs`.")
-        given = predictor.model_input(context.data.columns(predictor.columns).take(context.tested))
-        scores = np.asarray(model.instrument(given), dtype=float)
-        present = ~np.isnan(scores)
-        rows = context.tested if present.all() else context.tested[present]
-        found.append(Scored(candidate, rows, scores[present], model.instrument_cutoffs()))
-    return found
-
-
 def at_each_cutoff(context: DiagnosticContext) -> pd.DataFrame:
     """A row for each cutoff, horizon, group and rate. Each repeats its 2 × 2 counts, and whom those would tell of."""
-    found = [row for one in context.once(scored) if len(one.rows) for row in _rates(context, one)]
+    found = [row for one in scored(context) for row in _rates(context, one)]
     frame = pd.DataFrame(found, columns=["candidate", "cutoff", *BY_GROUP, "rows", *CELLS, "in_table"])
     return frame.astype({"horizon": "float"} | dict.fromkeys(CELLS, "Int64"))
 
 
 def _rates(context: DiagnosticContext, instrument: Scored) -> Iterator[list[object]]:
-    candidate, rows, scores, cutoffs = instrument
+    candidate, rows, scores, cutoffs = (
+        instrument.candidate,
+        instrument.rows,
+        instrument.scores,
+        instrument.cutoffs,
+    )
     groups = context.groups(rows)
     for (label, cutoff), horizon in product(cutoffs.items(), context.horizons):
         # Two cutoffs together tell of the people between them.

@@ -1,24 +1,27 @@
 """The `points` explainer."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from attrs import frozen
 
+import recidia as rc
 from recidia.api import (
     EVENT,
     MUTED,
     NO_EVENT,
     Array,
     AtHorizons,
+    Columns,
     Evidence,
     Exhibit,
     Finding,
     Predictor,
-    RecidiaError,
+    legend_above,
+    wrapped,
 )
-from recidia_scorecard.model import Scorecard
+from recidia_plugins.instruments.scorecard.model import Scorecard
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,31 +29,41 @@ if TYPE_CHECKING:
 
 @frozen(eq=False)
 class FilledIn:
-    """`points` has a column for each item. `values` holds them as log-odds, with a column for every feature."""
+    """`points` has a column for each item. `values` holds them in `unit`, with a column for every feature."""
 
     points: pd.DataFrame
     values: Array
     base_values: float
-    unit: str = "log-odds"
+    unit: str
 
     @property
-    def total(self) -> pd.Series:
+    def total(self) -> "pd.Series[int]":
         return self.points.sum(axis=1)
 
 
 class Points:
-    """Shows which items gave each person their points. For a time-to-event outcome, on the last horizon's card."""
+    """Shows which items gave each person their points.
 
-    def explain(self, model: Any, X: pd.DataFrame, background: Any = None) -> FilledIn:
+    Examples
+    --------
+    >>> X, y = pd.DataFrame({"priors": [0, 1, 2, 3] * 60}), [0, 0, 1, 1] * 40 + [0] * 40 + [1] * 40
+    >>> card = rc.model("scorecard").fit(X, y)
+    >>> rc.explainer("points").explain(card, X[:4]).total.tolist()
+    [0, 0, 1, 1]
+    """
+
+    def explain(self, model: object, X: Columns, background: Columns | None = None) -> FilledIn:
         """`model` is a scorecard, a fitted candidate or a saved model. Points need no `background`."""
-        model = getattr(model, "predictor", model)
+        model = model.predictor if isinstance(model, rc.SavedModel) else model
         model = model.model if isinstance(model, Predictor) else model
         card = model.at() if isinstance(model, AtHorizons) else model
         if not isinstance(card, Scorecard):
-            raise RecidiaError(f"`points` explains a scorecard, not a {type(card).__name__}. Use `shap`.")
-        frame = card.known_columns(X)
+            raise rc.RecidiaError(f"`points` explains a scorecard, not a {type(card).__name__}. Use `shap`.")
+        frame, form = card.known_columns(X), card.exact_form()
         points = pd.DataFrame(card.points(card.matrix(frame)), frame.index, frame.columns)
-        return FilledIn(points.iloc[:, list(card.items_)], card.slope_ * points.to_numpy(), card.intercept_)
+        return FilledIn(
+            points.iloc[:, list(card.items_)], card.slope_ * points.to_numpy(), form.intercept, form.unit
+        )
 
     def report_items(self, evidence: Evidence) -> list[Exhibit | Finding]:
         points = self.explain(evidence.predictor, evidence.X).points
@@ -83,6 +96,6 @@ def _draw(frame: pd.DataFrame, figure: "Figure") -> None:
     axes.hlines(frame.index, frame["without_event"], frame["with_event"], color=MUTED, linewidth=1)
     axes.plot(frame["without_event"], frame.index, "s", color=NO_EVENT, label="No event")
     axes.plot(frame["with_event"], frame.index, "o", color=EVENT, label="Event")
-    axes.set_yticks(frame.index, [name[:40] for name in frame["item"]], parse_math=False)
+    axes.set_yticks(frame.index, [wrapped(name) for name in frame["item"]], parse_math=False)
     axes.set(xlim=(0, None), ylim=(len(frame) - 0.5, -0.5), xlabel="Mean points")
-    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+    legend_above(figure)

@@ -1,0 +1,1 @@
+"""A points table that an officer can add up on paper."""
