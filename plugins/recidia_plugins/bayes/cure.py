@@ -43,7 +43,7 @@ from recidia_plugins.bayes.times import period_starts, positive_times
 
 _PARTS = ("incidence", "latency")
 _TIES_IN_A_PERIOD = 3
-_MOST_STILL_TO_COME = 0.25
+_MOST_STILL_TO_COME, _JUDGED_ROWS = 0.25, 150
 _EXHIBIT_TIMES, _EXHIBIT_ROWS = 21, 2000
 
 
@@ -160,9 +160,10 @@ class BayesCure(SampledByRow, PosteriorCurves):
 
     def learn(self, data: Training) -> None:
         super().learn(data)
-        self.still_to_come_ = self._still_to_come(
-            data.matrix[:: len(data.matrix) // 500 + 1], data.time.max()
-        )
+        # The share of all eventual events that may fall after the follow-up: its 95th percentile.
+        ever, *latency = self._predictors(data.matrix[:: len(data.matrix) // _JUDGED_ROWS + 1])
+        later = ever * self._latency_survival(data.time.max(), *latency)
+        self.still_to_come_ = float(np.quantile(later.sum(axis=0) / ever.sum(axis=0), 0.95))
         self._warn_if_unidentified()
 
     def slope_sd(self, terms: int) -> float:
@@ -308,11 +309,6 @@ class BayesCure(SampledByRow, PosteriorCurves):
         )
         index = X.index if isinstance(X, pd.DataFrame) else None
         return pd.DataFrame(found[..., 0], index, ["estimate", "low", "high"])
-
-    def _still_to_come(self, rows: Array, follow_up: float) -> float:
-        """The share of all eventual events that may fall after the follow-up: its 95th percentile."""
-        so_far, ever = self.risk_draws(np.array([follow_up, np.inf]))(rows)
-        return float(np.quantile(1 - so_far.sum(axis=0) / ever.sum(axis=0), 0.95))
 
     def _doubt(self) -> str:
         if self.still_to_come_ <= _MOST_STILL_TO_COME:
