@@ -35,9 +35,15 @@ def day_number(year: int, month: int, day: int) -> float:
     return read_date(f"{year}-{month}-{day}", None, "")
 
 
-def _parsed(text: pa.Array, form: str) -> Array:
-    dates = pd.to_datetime(text.to_numpy(zero_copy_only=False), format=form, errors="coerce")
-    return np.where(dates.isna(), np.nan, dates.to_numpy().astype("datetime64[D]").astype(float))
+def _parsed(text: pa.Array, form: str, known: Array) -> Array:
+    """The days of the texts that have this form, among those that are not `known` yet."""
+    days, unread = np.full(len(text), np.nan), np.isnan(known)
+    if unread.any():
+        dates = pd.to_datetime(
+            text.filter(unread).to_numpy(zero_copy_only=False), format=form, errors="coerce"
+        )
+        days[unread] = np.where(dates.isna(), np.nan, dates.to_numpy().astype("datetime64[D]").astype(float))
+    return days
 
 
 def readings(text: pa.Array) -> tuple[Array, Array, Array]:
@@ -50,13 +56,13 @@ def readings(text: pa.Array) -> tuple[Array, Array, Array]:
         text = pc.replace_substring_regex(text, pattern, replacement)
     encoded = pc.if_else(pc.match_substring_regex(text, r"^\w+ \w+ \w+$"), text, "").dictionary_encode()
     distinct, rows = encoded.dictionary, np.asarray(encoded.indices)
-    certain = np.fmax.reduce([_parsed(distinct, form) for form in _ONE_ORDER])
+    certain = np.full(len(distinct), np.nan)
+    for form in _ONE_ORDER:
+        certain = np.fmax(certain, _parsed(distinct, form, certain))
     for day, years in _NEVER.items():
         far = rf"^(({years}) {_PART} {_PART}|{_PART} {_PART} ({years}))$"
         certain[np.asarray(pc.match_substring_regex(distinct, far))] = day
-    by_day, by_month = (
-        np.where(np.isnan(certain), _parsed(distinct, f), np.nan) for f in ("%d %m %Y", "%m %d %Y")
-    )
+    by_day, by_month = (_parsed(distinct, form, certain) for form in ("%d %m %Y", "%m %d %Y"))
     return certain[rows], by_day[rows], by_month[rows]
 
 
