@@ -22,6 +22,7 @@ from recidia.evaluation.runner import Progress, Runner
 from recidia.evaluation.settings import BEST, SIMPLEST, Settings, Threshold, checked_risk_levels
 from recidia.evaluation.splits import Validation
 from recidia.evaluation.tasks import Done, Failed
+from recidia.evaluation.workers import Workers
 from recidia.protocols import Fittable, has
 from recidia.provenance import versions
 from recidia.registry import SCRIPT, Registry, default_registry
@@ -89,6 +90,11 @@ class Experiment:
     select: str = "best"
     risk_levels: SupportsIndex | Mapping[str, float] | None = None
 
+    def __attrs_post_init__(self) -> None:
+        for key in ("encoders", "models", "metrics", "explainers", "diagnostics"):
+            if isinstance(given := getattr(self, key), int | float):
+                raise RecidiaError(f"`{key}` must be a list, not {given!r}. For none, write [].")
+
     def run(
         self,
         jobs: int | None = None,
@@ -102,7 +108,8 @@ class Experiment:
         Parameters
         ----------
         jobs
-            Processes, each on one thread; −1 is every core. By default `joblib.parallel_config` decides.
+            Processes, each on one thread; −1 is every core, once the work repays starting them. By default
+            `joblib.parallel_config` decides.
         resume
             A folder in which finished tasks are kept, and from which the same study takes them up again.
         progress
@@ -135,7 +142,7 @@ class Experiment:
             splits,
             settings,
             from_scripts,
-            jobs,
+            Workers(jobs),
         )
         checkpoints = Checkpoints(Path(resume), self.fingerprint(registry)) if resume else None
         results = runner.cross_validate(ready, checkpoints, progress) | results
@@ -213,8 +220,6 @@ class Experiment:
     ) -> list[Choice]:
         if given is None:
             given = registry.defaults(kind, self.data.observed.kind, len(self.data))
-        if isinstance(given, int | float):
-            raise RecidiaError(f"`{kind}s` must be a list, not {given!r}. For none, write [].")
         return choices_of(kind, [*always, *_as_list(given)], registry)
 
 

@@ -80,14 +80,12 @@ class Sample:
     array([0.25, 0.18, 0.34])
     """
 
-    def __init__(
-        self, observed: Observed, horizon: float | None, persons: Array | None = None, min_group: int = 1
-    ):
-        self.observed, self.horizon, self.min_group = observed.within(), horizon, min_group
+    def __init__(self, observed: Observed, horizon: float | None) -> None:
+        self.observed, self.horizon = observed.within(), horizon
         labels, self.weights = _weighted(self.observed, horizon)
         self.known = self.weights > 0
         self.events, self.others = self.known & (labels > 0), self.known & (labels == 0)
-        persons = observed.person if persons is None else persons
+        persons = observed.person
         self._by_person: tuple[Array, Array] | None = None
         if persons is not None and len(persons):
             order = np.argsort(persons, kind="stable")
@@ -116,12 +114,14 @@ class Sample:
     def share(self, values: Array, among: Array | None = None) -> Array:
         """The mean of values from 0 to 1."""
         estimate, influence, people, unseen = self._mean(values, among)
-        return self.bounded(estimate, self.variance(influence) + unseen, people)
+        return wilson(estimate, self.variance(influence) + unseen, people)
 
     def mean(self, values: Array) -> Array:
         """The mean of any values."""
-        estimate, influence, people, unseen = self._mean(values, None)
-        return self.symmetric(estimate, self.variance(influence) + unseen, people)
+        estimate, influence, _, unseen = self._mean(values, None)
+        return np.asarray(
+            estimate[:, None] + np.outer(np.sqrt(self.variance(influence) + unseen), [0, -Z, Z])
+        )
 
     def influence_of_mean(self, values: Array, among: Array | None = None) -> Influence:
         """For one series."""
@@ -165,18 +165,6 @@ class Sample:
         """From each row's influence on a figure while the weights stay fixed."""
         influence = self.by_person(influence)
         return np.asarray(np.einsum("ij,ij->i", influence, influence))
-
-    def bounded(self, estimate: Array, variance: Array, people: Array) -> Array:
-        """With Wilson's interval."""
-        return self._shown(wilson(estimate, variance, people), people)
-
-    def symmetric(self, estimate: Array, variance: Array, people: Array) -> Array:
-        """With Wald's interval."""
-        margin = Z * np.sqrt(variance)
-        return self._shown(np.column_stack([estimate, estimate - margin, estimate + margin]), people)
-
-    def _shown(self, figures: Array, people: Array) -> Array:
-        return np.where(np.reshape(people >= self.min_group, (-1, 1)), figures, np.nan)
 
     @cached_property
     def _strata(self) -> list[tuple[Array, "_Stratum"]]:

@@ -39,7 +39,6 @@ class Work:
 class Task:
     """`number` is the split's place in the run, from which its seed follows."""
 
-    work: Work
     number: int
     split: Split
     candidate: Candidate
@@ -80,8 +79,7 @@ def scored_training_rows(split: Split) -> Array:
 class _Fold:
     """A split's rows and its latest encoding, which consecutive tasks in a worker share."""
 
-    def __init__(self, task: Task) -> None:
-        work = task.work
+    def __init__(self, work: Work, task: Task) -> None:
         self.key = (work.token, task.number)
         seed = int(np.random.SeedSequence([work.settings.seed, task.number]).generate_state(1)[0] >> 1)
         training = work.rows.take(task.split.train, task.split.train_observed)
@@ -106,13 +104,13 @@ def forget_fold() -> None:
     vars(_local).clear()
 
 
-def _fold_of(task: Task) -> _Fold:
+def _fold_of(work: Work, task: Task) -> _Fold:
     fold: _Fold | None = getattr(_local, "fold", None)
-    if fold is None or fold.key != (task.work.token, task.number):
-        for spec in task.work.script_specs:  # a blend may name one of them
+    if fold is None or fold.key != (work.token, task.number):
+        for spec in work.script_specs:  # a blend may name one of them
             register(spec)
         fold = _local.fold = None  # free the last fold's rows first
-        fold = _local.fold = _Fold(task)
+        fold = _local.fold = _Fold(work, task)
     return fold
 
 
@@ -133,12 +131,12 @@ def _one_thread_noting_warnings() -> Iterator[list[str]]:
     noted += dict.fromkeys(str(w.message) for w in caught if issubclass(w.category, meant_for_users))
 
 
-def predict_split(task: Task) -> tuple[tuple[int, str, str], Done | Failed]:
-    settings = task.work.settings
+def predict_split(work: Work, task: Task) -> tuple[tuple[int, str, str], Done | Failed]:
+    settings = work.settings
     times = settings.curve_times if "curves" in task.candidate.model.spec.provides else None
     try:
         with _one_thread_noting_warnings() as noted:
-            fold = _fold_of(task)
+            fold = _fold_of(work, task)
             predictor, tuned = fold.trainer.fit(task.candidate)
             both = fold.predicted(predictor, times)
     except (Exception, SystemExit) as error:
@@ -150,9 +148,9 @@ def predict_split(task: Task) -> tuple[tuple[int, str, str], Done | Failed]:
     )
 
 
-def fit_split(task: Task) -> tuple[tuple[int, str, str], Predictor | Failed]:
+def fit_split(work: Work, task: Task) -> tuple[tuple[int, str, str], Predictor | Failed]:
     try:
         with _one_thread_noting_warnings():
-            return task.key, _fold_of(task).trainer.fit(task.candidate)[0]
+            return task.key, _fold_of(work, task).trainer.fit(task.candidate)[0]
     except (Exception, SystemExit) as error:
         return task.key, Failed(cause_of(error))

@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -94,8 +96,6 @@ def test_the_seed_alone_decides_the_numbers():
 def test_tasks_run_where_joblib_is_configured_and_on_one_thread():
     class Where(Returns):
         def fit(self, X, y):
-            import os
-
             raise RuntimeError(f"{os.getpid()} {max(pool['num_threads'] for pool in threadpool_info())}")
 
     with threadpool_limits(2):  # the tests' own default is one thread, which would prove nothing
@@ -228,7 +228,8 @@ def test_classifiers_and_survival_models_stand_in_one_table():
     assert np.isnan(horizons["logistic", "concordance"]).all()
     assert ("cox", "integrated_brier") in horizons and ("logistic", "integrated_brier") not in horizons
     own = result.predictions.query("model == 'cox' and horizon == 20").groupby("split")
-    by_hand = [rc.metric("brier")(split[["time", "event"]], split["risk"], horizon=20) for _, split in own]
+    labels, weights = result.evaluation.observed.at(20)
+    by_hand = [np.average((s["risk"] - labels[s["row"]]) ** 2, weights=weights[s["row"]]) for _, s in own]
     assert figure(result.metrics.query("horizon == 20"), "cox", "brier", "filtered_target") == pytest.approx(
         np.mean(by_hand)
     )
@@ -290,3 +291,11 @@ def test_two_instruments_with_long_names_both_enter():
     frame = people().assign(**{names[0]: lambda f: f["decile"], names[1]: lambda f: f["age<25"]})
     result = experiment(dataset(frame), models=[rc.model("score", column=name) for name in names]).run()
     assert set(result.metrics["model"]) == {"baseline", "score", "score #2"}
+
+
+def test_a_quick_study_starts_no_worker_for_every_core():
+    class Where(Returns):
+        def fit(self, X, y):
+            raise RuntimeError(os.getpid())
+
+    assert str(os.getpid()) in experiment(models=["logistic", Where()]).run(jobs=-1).failures["cause"][0]
