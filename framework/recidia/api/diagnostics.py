@@ -6,7 +6,6 @@ from recidia.audit.groups import EVERYONE, Group, Groups
 from recidia.audit.words import SHARES, Words, heading, in_prose, joined, percent
 from recidia.cohort.review import mostly_missing
 from recidia.estimators.metric import Metric
-from recidia.cohort.review import mostly_missing
 from recidia.estimators.sample import FIGURES, Z, divided
 from recidia.evaluation.candidates import PLAIN_ENCODER, Candidate
 from recidia.evaluation.intervals import Estimate, holm

@@ -19,11 +19,18 @@ from recidia.stats.bins import by_code
 
 EVERYONE = "everyone"
 _SMALLER = "smaller groups"
+_MOST_NAMED = 3
 _TINY = 1e-7
 
 
 class Group(NamedTuple):
-    """`members` are positions among the rows that were grouped. `pooled` counts the groups that it stands for."""
+    """`members` are positions among the rows that were grouped. `pooled` counts the groups that it stands for.
+
+    Examples
+    --------
+    >>> Group("sex", "F", np.array([0, 3])).pooled
+    1
+    """
 
     column: str
     name: str
@@ -32,10 +39,18 @@ class Group(NamedTuple):
 
 
 class Groups:
-    """Everyone, and then each column's groups with its reference first. A diagnostic has `context.groups(rows)`."""
+    """Everyone, and then each column's groups with its reference first. A diagnostic has `context.groups(rows)`.
+
+    Examples
+    --------
+    >>> race = pd.Categorical(["White"] * 60 + ["Black"] * 40 + ["Samoan"], ["White", "Black", "Samoan"])
+    >>> [group.name for group in Groups.of({"race": race}, person=np.arange(101), min_group=10)]
+    ['everyone', 'White', 'Black and smaller groups']
+    """
 
     def __init__(self, groups: Iterable[Group], person: Array, min_group: int) -> None:
         self._groups, self._person, self._min_group = list(groups), person, min_group
+        self._counted: dict[bytes, Array] = {}
 
     @classmethod
     def of(cls, labels: Mapping[str, pd.Categorical], person: Array, min_group: int) -> "Groups":
@@ -55,7 +70,8 @@ class Groups:
             if rest := [group for group, alone in own if not alone]:
                 named = [group.name for group in rest if len(np.unique(person[group.members])) >= min_group]
                 members = np.sort(np.concatenate([group.members for group in rest]))
-                name = joined([*named, *[_SMALLER] * (len(named) < len(rest))], len(rest))
+                others = _SMALLER if len(named) <= _MOST_NAMED else f"{len(rest) - _MOST_NAMED} other groups"
+                name = joined([*named[:_MOST_NAMED], *[others] * (len(named[:_MOST_NAMED]) < len(rest))])
                 groups.append(Group(column, name, members, len(rest)))
         return cls(groups, person, min_group)
 
@@ -76,16 +92,20 @@ class Groups:
         Each mask in `among` marks people that the figure tells of, such as those who had the event, and the fewest
         count. It is 0 for a group that is too small, or whose figure would reveal too few people's by subtraction.
         """
-        fewest = np.full(len(self), np.inf)
-        for mask in among or (np.ones(len(self._person), bool),):
+        fewest = np.min([self._people(mask) for mask in among or (np.ones(len(self._person), bool),)], axis=0)
+        return np.where(np.isfinite(fewest), fewest, 0).astype(int)
+
+    def _people(self, mask: Array) -> Array:
+        """Infinite for a group with nobody in the mask, since nothing can be told of them."""
+        if (key := np.packbits(mask).tobytes()) not in self._counted:
             person = self._person[mask]
             # A person's rows share one count, so no set of rows is credited with more people than it has.
             people = np.bincount(
                 self._cells[mask], 1 / np.bincount(person)[person], self._membership.shape[0]
             )
             sizes = np.ceil(self._membership.T @ people - _TINY)
-            fewest = np.minimum(fewest, np.where(sizes > 0, sizes * self._admitted(people, sizes), np.inf))
-        return np.nan_to_num(fewest, posinf=0).astype(int)
+            self._counted[key] = np.where(sizes > 0, sizes * self._admitted(people, sizes), np.inf)
+        return self._counted[key]
 
     @cached_property
     def _cells(self) -> Array:
@@ -104,7 +124,7 @@ class Groups:
         return sparse.csc_array((np.ones(starts[-1]), np.concatenate(cells), starts), shape)
 
     def _admitted(self, people: Array, sizes: Array) -> Array:
-        admitted = np.arange(len(self)) == 0
+        admitted: Array = np.arange(len(self)) == 0
         if sizes[0] < self._min_group:
             return np.zeros(len(self), bool)
         if self._min_group == 1 or people[people > 0].min() >= self._min_group:

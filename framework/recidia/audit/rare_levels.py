@@ -26,7 +26,10 @@ class RareLevels:
         if self._person is not None:
             codes = pd.unique(self._person.astype(np.int64) * len(names) + codes) % len(names)
         people = np.bincount(codes, minlength=len(names))
-        return frozenset(names[code] for code in np.flatnonzero((people > 0) & (people < self._min_group)))
+        rare = (people < self._min_group) & (people > 0)
+        # A saved model may know a level that was rare in its own study, and that a later cohort lacks.
+        rare[:-1] |= (people[:-1] == 0) & self._is_nominal(column)
+        return frozenset(names[code] for code in np.flatnonzero(rare))
 
     def rows_about(self, frame: pd.DataFrame) -> Array:
         """Which rows of a table are about a rare level."""

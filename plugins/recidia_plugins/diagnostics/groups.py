@@ -56,12 +56,12 @@ def groups(context: DiagnosticContext) -> Iterator[Item]:
         view=_view,
     )
     overall = for_everyone(table, context.selected.label)
-    yield Conclusion("people", _who_was_tested(context, overall.loc["observed_rate"]))
+    yield Conclusion("people", _who_was_tested(context, overall.T["observed_rate"]))
     yield from _small_groups(context, at_last_horizon(table))
     if not context.selected.is_baseline:
         # The ranking gives the AUC, if it is among the study's metrics.
         if not context.measure("auc"):
-            yield from auc_in_words(context, overall.loc["auc"])
+            yield from auc_in_words(context, overall.T["auc"])
         yield from _flags(context, overall["estimate"])
         if not is_refitted(context, context.selected):
             yield from _miscalibration(context, overall)

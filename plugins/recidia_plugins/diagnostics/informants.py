@@ -72,9 +72,13 @@ def _axis(values: pd.Series) -> tuple[str, Array]:
     if not isinstance(values.dtype, pd.CategoricalDtype):
         return str(values.name), values.to_numpy(float)
     levels, label = values.cat.categories, str(values.name)
+    numbers = levels.to_numpy()
     if levels.dtype.kind not in "iuf":
-        label, levels = f"{label} (1 = {levels[0]}, {len(levels)} = {levels[-1]})", np.arange(len(levels)) + 1
-    return label, np.append(levels, np.nan)[values.cat.codes]
+        label, numbers = (
+            f"{label} (1 = {levels[0]}, {len(levels)} = {levels[-1]})",
+            np.arange(len(levels)) + 1,
+        )
+    return label, np.append(numbers, np.nan)[values.cat.codes]
 
 
 def _pairs(X: pd.DataFrame, sets: Iterable[list[str]], sample: Sample) -> list[tuple[str, str]]:
@@ -98,9 +102,9 @@ def _pairs(X: pd.DataFrame, sets: Iterable[list[str]], sample: Sample) -> list[t
             alike = (ranks[ours].T @ ranks[theirs]).abs() / len(rows)
             nearest = alike.idxmax(axis=0)
             pairs |= {
-                (a, b)
+                (str(a), str(b))
                 for a, b in alike.idxmax(axis=1).items()
-                if nearest[b] == a and alike.loc[a, b] > _ALIKE
+                if nearest[b] == a and alike[b].max() > _ALIKE
             }
     return sorted(pairs, key=lambda pair: (-related[list(pair)].sum(), pair))[:_PAIRS]
 
@@ -178,7 +182,7 @@ def _draw(frame: pd.DataFrame, figure: "Figure") -> None:
                 grid.columns, grid.index, grid, _LEVELS, colors=colour, linewidths=1.1, linestyles=dashes
             )
             axes.plot([], [], color=colour, linestyle=dashes, label=label)
-            dots, beside = rows[rows["people"] > 0], side * 0.4 * (grid.columns[1] - grid.columns[0])
+            dots, beside = rows[rows["people"] > 0], side * 0.4 * np.diff(grid.columns)[0]
             sizes = dots["people"] * 9 / np.maximum(1, view["people"].max() / 12)
             axes.scatter(dots["x"] + beside, dots["y"], sizes, colour, alpha=0.7, linewidths=0)
         first = view.iloc[0]

@@ -83,5 +83,5 @@ def metric_plot(frame: pd.DataFrame, figure: "Figure", label: str, series: str |
     frame = frame.assign(panel=frame["metric"].map(heading))
     guides = {heading(metric): at for metric, at in GUIDES.items()}
     for title, axes in forest_plot(figure, frame, label, series=series, panel="panel", guide=guides).items():
-        if title in map(heading, SHARES):
+        if str(title) in map(heading, SHARES):
             in_percent(axes.xaxis)
