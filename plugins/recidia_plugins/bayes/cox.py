@@ -21,7 +21,8 @@ class CoxPosterior(Posterior):
     @staticmethod
     def log_likelihood(xp: Maths, points: Array, total: Array, *constants: Array) -> Array:
         sum_of_events, shape, rate = constants
-        return points @ sum_of_events - xp.log(rate + total) @ shape
+        integrated: Array = points @ sum_of_events - xp.log(rate + total) @ shape
+        return integrated
 
     def derivatives(self, point: Array) -> tuple[Array, Array]:
         _, means, information = self.baseline.risk_sets(point)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _DIAGNOSTICS = ["r_hat", "ess", "ess_tail"]
 _MOST_DRAWN = 30
-_PANELS = {"incidence": "Incidence: above 0, likelier ever", "latency": "Latency: above 0, sooner"}
+_PANELS = {"incidence": "Incidence: above 0, likelier", "latency": "Latency: above 0, sooner"}
 
 
 def posterior_exhibit(model: Model, summary: pd.DataFrame, reading: str, context: ReportContext) -> Exhibit:

@@ -68,9 +68,9 @@ class Family:
         return (xp.exp(rest[0]), rest[1:]) if self.has_shape else (np.ones(()), rest)
 
     def _variate(self, log_time: Array, log_rate: Array, shape: Array) -> Array:
-        if self.shapes_rate:
-            return shape * (log_rate + log_time)
-        return log_rate + (shape * log_time if self.shapes_time else log_time)
+        scaled_rate = shape * log_rate if self.shapes_rate else log_rate
+        variate: Array = scaled_rate + (shape * log_time if self.shapes_time else log_time)
+        return variate
 
 
 _EXTREME_VALUE = (

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from typing import Protocol, cast
 
 import numpy as np
-from attrs import evolve, field, frozen
+from attrs import Factory, evolve, frozen
 from scipy.special import erfc, gammaincc, gammaln
 
 from recidia.api import Array
@@ -62,11 +62,8 @@ class Rows:
     columns: tuple[Array, ...] = ()
     has_shape: bool = False
     delicate: bool = False
-    widths: tuple[int, ...] = field()
-
-    @widths.default
-    def _widths(self) -> tuple[int, ...]:
-        return tuple(map(len, self.designs))
+    # Kept apart from the designs, whose PyTensor stand-ins have no length.
+    widths: tuple[int, ...] = Factory(lambda self: tuple(map(len, self.designs)), takes_self=True)
 
     def converted(self, convert: Callable[[Array], Array]) -> "Rows":
         """With a function applied to every array."""

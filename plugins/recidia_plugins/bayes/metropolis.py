@@ -60,7 +60,7 @@ def tuned(posterior: Posterior, random: np.random.Generator) -> tuple[Proposal, 
     for round_ in range(_ROUNDS):
         points, log_ratios = proposal.draw(_FIRST_TRIAL if round_ == 0 else 1000 + 100 * len(mode), random)
         stays = np.bincount(_states(log_ratios, random))
-        lag = stays @ stays / len(points)
+        lag = float(stays @ stays) / len(points)
         if lag < _GOOD_ENOUGH:
             return proposal, lag
         if round_:

@@ -152,7 +152,7 @@ class PosteriorCurves(SurvivalModel):
         def alone(times: Array) -> Array:
             # Copies with one seed make their draws from the same random numbers, so each cause's are shuffled.
             random, risks = np.random.default_rng(0), []
-            for model in filter(None, [self, *self.rivals_]):
+            for model in (m for m in [self, *self.rivals_] if isinstance(m, PosteriorCurves)):
                 own = np.stack(list(model.risk_draws(times)(rows)), axis=-1)
                 risks.append(
                     own[:, random.permutation(PREDICTION_DRAWS) % own.shape[1]].reshape(-1, len(times))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from copy import copy
 from numbers import Real
-from typing import TYPE_CHECKING, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -157,7 +157,8 @@ class Sampled(Model):
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_posterior"}
+        state = cast(dict[str, object], super().__getstate__())
+        return {name: value for name, value in state.items() if name != "_posterior"}
 
     def _rows(self, X: Columns, y: Y) -> Training:
         check_paired(X, y)
