@@ -33,8 +33,11 @@ def join_records(source: Source, located: Definitions, own_file: Path | None, lo
         if source.is_later:
             records.check_current(records.start)
         columns = records.derive(derived, np.arange(len(source.table)), records.start)
-        schema = evolve(schema, definitions=evolve(schema.definitions, coverage=records.coverage))
-        records.source = evolve(source, table=with_derived(source.table, columns), schema=schema)
+        source = evolve(source, table=with_derived(source.table, columns))
+    if records.tables and not source.is_later:
+        definitions = evolve(schema.definitions, coverage=records.coverage())
+        source = evolve(source, schema=evolve(schema, definitions=definitions))
+    records.source = source
     return records
 
 

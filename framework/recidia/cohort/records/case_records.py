@@ -17,19 +17,17 @@ from recidia.cohort.records.timeline import NOBODY
 from recidia.cohort.source import Log, Source
 from recidia.io.table import Codebook, Table, name_key
 
+_SAMPLE = 10_000
+
 
 @define(eq=False)
 class CaseRecords:
-    """`person` and `start` have an entry for each row of the data, and are `NOBODY` and NaN where it is blank.
-
-    `coverage` is, for each table that columns are derived from, the share of rows with a record by their start.
-    """
+    """`person` and `start` have an entry for each row of the data, and are `NOBODY` and NaN where it is blank."""
 
     source: Source
     person: Array
     start: Array
     tables: dict[str, RecordTable] = field(factory=dict)
-    coverage: dict[str, float] = field(factory=dict)
     clock: LibertyClock | None = None
     wait: int = 0
 
@@ -61,6 +59,20 @@ class CaseRecords:
         """Positions among `rows` of those that can have a history, by person, as searches are quickest so."""
         placed = np.flatnonzero(~self.unplaced[rows])
         return np.asarray(placed[self.person[rows[placed]].argsort(kind="stable")])
+
+    def coverage(self) -> dict[str, float]:
+        """By table, the share of rows with a record by their start. A table of events alone is left out."""
+        outcome, definitions = self.source.schema.outcome, self.source.schema.definitions
+        rows = np.flatnonzero(~self.unplaced)
+        rows = rows[:: len(rows) // _SAMPLE + 1]
+        shares = {}
+        for name, table in self.tables.items() if len(rows) else ():
+            if name != outcome.records or name in definitions.tables_for(definitions.derived):
+                before, by_start = (
+                    table.by_date.after(self.person[rows], day) for day in (-np.inf, self.start[rows])
+                )
+                shares[name] = round(float(np.mean(by_start > before)), 2)
+        return shares
 
     def check_current(self, day: Array) -> None:
         """For later data, notice tables that were left as they were."""
@@ -95,8 +107,6 @@ class CaseRecords:
             history = histories[derived.table]
             with in_records(derived.table):
                 columns.add(name, derived, history)
-            if derived.table not in self.coverage and len(order):
-                self.coverage[derived.table] = round(float(history.has_any().mean()), 2)
         return columns.table()
 
     def _dates(self, name: str, columns: "_Columns", rows: Array, day: Array) -> Array:

@@ -28,10 +28,6 @@ class History:
     _timelines: dict[tuple[str, ...], tuple[Timeline, Seen | None]] = field(init=False, factory=dict)
     _edges: dict[tuple[tuple[str, ...], float], Array] = field(init=False, factory=dict)
 
-    def has_any(self) -> Array:
-        _, _, low, high = self._window(Derived(count=self.table.name))
-        return np.asarray(low < high)
-
     def count(self, derived: Derived) -> Array:
         total = np.zeros(len(self.day))
         for sign, _, low, high in self._slices(derived):
@@ -46,6 +42,7 @@ class History:
             column.refuse(
                 abs(values) > _LARGEST, "has amounts too large to add up:", "List any code in `missing`."
             )
+        self.table.count("Blank amounts, which add nothing", np.count_nonzero(column.blank), column.name)
         has_rest = in_blocks(lambda block: _in_units(values[block], _FINE) != 0, len(values), bool).any()
         totals = dict.fromkeys([_COARSE, _FINE] if has_rest else [_COARSE], np.zeros(len(self.day), np.int64))
         for sign, timeline, low, high in self._slices(derived):

@@ -75,7 +75,9 @@ class RecordTable:
         self._settle_duplicates()
 
     def count(self, step: str, records: int, detail: str = "") -> None:
-        self.log.count(step, records, f"{self.name}: {detail}" if detail else self.name)
+        detail = f"{self.name}: {detail}" if detail else self.name
+        if (step, records, detail) not in self.log.steps:
+            self.log.count(step, records, detail)
 
     def column(self, name: str, spared: Iterable[str] = (), records: Array | None = None) -> Column:
         """A column after `missing`, for all records or for some."""
