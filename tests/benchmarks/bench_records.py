@@ -29,7 +29,7 @@ SELECT r.row, count(c.date) AS priors,
     date_sub('year', any_value(r.born), min(c.date)) AS age_at_first,
     coalesce(sum(c.fine), 0) AS fines, arg_max(c.offence, c.date) AS last_offence
 FROM {} r LEFT JOIN {} c ON c.person = r.person AND c.date <= r.released {}
-GROUP BY r.row ORDER BY r.row
+GROUP BY r.row
 """
 
 
@@ -94,7 +94,7 @@ def against_duckdb(work, releases, charges, known=None):
         seconds(lambda way=way: found.update({way: way(releases, charges, known)}), 1) for way in (ours, duck)
     ]
     for name in ("priors", "recent_violence", "fines"):
-        np.testing.assert_allclose(found[ours][name], found[duck][name], atol=1e-6)
+        np.testing.assert_allclose(found[ours][name], found[duck].sort_values("row")[name], atol=1e-6)
     return speedup(f"Seven derived columns, {work}", *times, "DuckDB", 2)
 
 

@@ -38,11 +38,13 @@ class History:
         """Blanks add nothing. Running totals are whole numbers of small units, so other records affect no rounding."""
         column = self.table.column(str(derived.column))
         values = column.numbers()
-        if max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)) > _LARGEST:
+        if blanks := np.count_nonzero(column.blank):
+            self.table.count("Blank amounts, which add nothing", blanks, column.name)
+            values = np.where(column.blank, 0, values)
+        if max(values.max(initial=0), -values.min(initial=0)) > _LARGEST:
             column.refuse(
                 abs(values) > _LARGEST, "has amounts too large to add up:", "List any code in `missing`."
             )
-        self.table.count("Blank amounts, which add nothing", np.count_nonzero(column.blank), column.name)
         has_rest = in_blocks(lambda block: _in_units(values[block], _FINE) != 0, len(values), bool).any()
         totals = dict.fromkeys([_COARSE, _FINE] if has_rest else [_COARSE], np.zeros(len(self.day), np.int64))
         for sign, timeline, low, high in self._slices(derived):
@@ -114,7 +116,6 @@ class History:
 
 def _in_units(values: Array, units: float) -> Array:
     """The values in coarse units, or what that leaves over in fine ones."""
-    values = np.where(np.isnan(values), 0, values)
     coarse = np.rint(values * _COARSE)
     return np.asarray(coarse if units == _COARSE else np.rint((values - coarse / _COARSE) * _FINE))
 
