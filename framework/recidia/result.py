@@ -15,9 +15,12 @@ from recidia.evaluation import frames
 from recidia.evaluation.candidates import Candidate, named
 from recidia.evaluation.evaluation import Evaluation
 from recidia.evaluation.fits import Fits
+from recidia.evaluation.rethreshold import at_threshold
+from recidia.evaluation.settings import Threshold
 from recidia.exhibits import Finding
+from recidia.report import write_report
 from recidia.report.content import figure_of
-from recidia.report.page import summary, write_report
+from recidia.report.page import summary
 from recidia.saving.final_model import save_model
 
 if TYPE_CHECKING:
@@ -28,11 +31,31 @@ class Result:
     """Tidy frames, figures, a report and a saved model. Each is computed when first asked for.
 
     Frames list the best candidate first, and `horizon` is NaN where it does not apply. `notes` join the findings.
+
+    Examples
+    --------
+    >>> import recidia as rc
+    >>> from recidia.data.simulate import treatment_cohort
+    >>> data = rc.Dataset(treatment_cohort(), rc.Outcome("reassault"), rc.Features(["earlier_arrests"]), simulated=True)
+    >>> result = rc.Experiment(data, encoders=["none"], models=["logistic"], explainers=[]).run(jobs=1)
+    >>> result.metrics.columns.tolist()
+    ['encoder', 'model', 'metric', 'horizon', 'estimate', 'low', 'high']
+    >>> float(result.at_threshold(0.4).predictions["threshold"].max())
+    0.4
     """
 
     def __init__(self, evaluation: Evaluation, fits: Fits, notes: Iterable[Finding] = ()) -> None:
         self.evaluation, self.fits, self.notes = evaluation, fits, tuple(notes)
         self.auditor = Auditor(evaluation, fits, self.notes)
+
+    def at_threshold(self, threshold: float | str) -> "Result":
+        """The same study with other people flagged: those at this risk or more, or a share such as `"top 20%"`.
+
+        Nothing is refitted, so options that were tuned stay as they were chosen.
+        """
+        moved = Result(at_threshold(self.evaluation, self.fits, Threshold.of(threshold)), self.fits, self.notes)
+        moved.auditor.share_fits_with(self.auditor)
+        return moved
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
@@ -98,7 +121,7 @@ class Result:
         return {name: self.table(name) for name in self.table_names}
 
     def figure(self, name: str) -> "Canvas":
-        """A new Matplotlib figure of `table(name)`. Its `savefig` writes SVG, PDF or PNG."""
+        """A new figure of `table(name)`, in your Matplotlib style. Its `savefig` writes SVG, PDF or PNG."""
         if name == "findings" or (exhibit := self.auditor.exhibit(name)).draw is None:
             raise RecidiaError(
                 f"{name!r} is a table with no figure. The figures are {listed(self.figure_names, 40)}."
@@ -106,7 +129,7 @@ class Result:
         return figure_of(exhibit, self.auditor.context)
 
     def report(self, path: str | PathLike[str] = "report.html") -> Path:
-        """Write the report: one HTML file that needs no network."""
+        """Write the report: one HTML file that needs no network or, for a name in `.docx`, a Word file."""
         return write_report([self], path)
 
     def __repr__(self) -> str:

@@ -1,22 +1,21 @@
 """The one place where names and numbers become a reader's words."""
 
-from collections.abc import Iterable
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import cached_property
 
 import pandas as pd
-from attrs import frozen
 
-from recidia.cohort.dataset import Dataset
-from recidia.evaluation.candidates import Candidate
+from recidia.audit.candidate_names import candidate_names
+from recidia.audit.spans import span, unit_of
+from recidia.evaluation.evaluation import Evaluation
+from recidia.registry import default_registry
 
 _HEADINGS = {
-    "auc": "AUC",
-    "brier": "Brier score",
-    "integrated_brier": "Integrated Brier score",
-    "uno_concordance": "Uno's concordance",
-    "observed_expected": "Observed ÷ predicted",
     "observed_rate": "Had the event",
-    "false_positive_rate": "False-positive rate",
     "chi_square": "χ²",
+    "chi_squared": "χ²",
     "p_value": "p",
     "p": "p",
     "sd": "SD",
@@ -24,8 +23,8 @@ _HEADINGS = {
     "ess": "ESS",
     "ess_tail": "ESS in the tails",
     "r_hat": "R-hat",
+    "shap": "Shapley value",
 }
-_UNITS = ("day", "week", "month", "quarter", "year", "period", "time")
 SHARES = (
     "observed_rate",
     "flagged",
@@ -35,57 +34,148 @@ SHARES = (
     "accuracy",
     "balanced_accuracy",
 )
+_HAS_ARTICLE = re.compile(r"(an?|any|the|another|some|no|at|one|two|three|\d+)\b", re.IGNORECASE)
+_UNCOUNTED = re.compile(r"(ism|ing|violence|use|conduct|behaviou?r|custody|employment|[^s]s)$", re.IGNORECASE)
+_THE_EVENT = re.compile(r"\b([Hh]ad|have|has|having|[Ww]ith|without) the event\b(?! rate|'s)")
+# Quoted text comes first, so that it is passed over.
+_CODE = re.compile(r"`[^`]*`|(?<!\w)'[^']*'|“[^”]*”|([\w.]+\((?:[^()]|\([^()]*\))*\)|\w*_[\w.]*\w|\w+_)")
 
 
-@frozen(eq=False)
 class Words:
-    """What a study's candidates, columns, outcome and horizons are called. A diagnostic has `context.words`."""
+    """What a study's candidates, columns, outcome and horizons are called. A diagnostic has `context.words`.
 
-    data: Dataset
-    candidates: tuple[Candidate, ...] = ()
+    Any component may write "had the event" in a caption, a heading or a figure, and the report puts the study's
+    own word in its place.
+
+    Examples
+    --------
+    >>> import recidia as rc
+    >>> frame = pd.DataFrame({"v1": [0, 1] * 20, "v2": [1200, 300] * 20, "v3": list("FFMM") * 10})
+    >>> outcome = rc.Outcome("v1", time="v2", horizons=1095, label="rearrest", unit="days")
+    >>> data = rc.Dataset(frame, outcome, labels={"v3": "Sex"})
+    >>> words = Words(rc.Experiment(data, models=[]).run().evaluation)
+    >>> f"Of the {words.group('v3', 'F')}, half had {words.event}{words.by(1095)}."
+    'Of the people with Sex “F”, half had a rearrest within three years.'
+    """
+
+    def __init__(self, evaluation: Evaluation) -> None:
+        self._evaluation, self._data = evaluation, evaluation.data
+        self._labels = _distinct(self._data.labels)
+        self.unit = unit_of(self._data, evaluation.settings.time_unit)
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        return candidate_names(self._evaluation, self.column)
 
     def candidate(self, label: str) -> str:
-        """A candidate's name in a table or a legend."""
-        titled = (c.model for c in self.candidates if label in (c.label, c.model.label) and c.model.use.title)
-        return next((label.replace(model.label, model.use.title, 1) for model in titled), label)
+        """The name of a candidate, a model or an encoder, in a table or a legend."""
+        return self._names.get(label, label)
 
     def called(self, label: str) -> str:
-        """A candidate's name in a sentence."""
-        name, instruments = self.candidate(label), [c.label for c in self.candidates if c.is_instrument]
-        return "the instrument" if instruments == [name] else name
+        """A candidate's name in a sentence. An only instrument that has no label is "the instrument"."""
+        name, instruments = self.candidate(label), [c for c in self._evaluation.done if c.is_instrument]
+        if [c.label for c in instruments] == [label] and [name] == instruments[0].columns():
+            return "the instrument"
+        return "the baseline" if label == self._evaluation.baseline.label else name
 
     def column(self, name: str) -> str:
         """A column of the user's data, or crossed columns."""
-        return " × ".join(self.data.labels.get(part, part) for part in name.split(" × "))
+        return self._labels.get(name) or " × ".join(self._labels.get(part, part) for part in name.split(" × "))
+
+    def term(self, term: str) -> str:
+        """A term of a regression: a column, `column=level`, a spline's `column'`, or several joined by colons."""
+        if term in self._labels or not any(name in term for name in self._labels):
+            return self.column(term)
+        return self._labelled_factor.sub(lambda found: self._labels[found[0]], term)
+
+    @cached_property
+    def _labelled_factor(self) -> re.Pattern[str]:
+        return re.compile(f"(?:^|(?<=:)|(?<=, ))(?:{_any_of(self._labels)})(?=$|[=:',])")
+
+    def group(self, column: str, name: str) -> str:
+        """The people of one group, in a sentence."""
+        columns, levels = column.split(" × "), name.split(" × ")
+        pairs = zip(columns, levels, strict=True) if len(columns) == len(levels) else [(column, name)]
+        return "people with " + joined(f"{self.column(part)} “{level}”" for part, level in pairs)
 
     def quoted(self, names: Iterable[str]) -> str:
         """Columns in a sentence that asks the user to change them, so spelt as in the study file."""
         return joined(map(repr, names))
 
-    @property
+    @cached_property
     def event(self) -> str:
-        """As in "23% had the event"."""
-        return "the event"
-
-    @property
-    def unit(self) -> str:
-        """What time is counted in."""
-        return "day" if self.data.outcome.start else self.data.outcome.time or "period"
+        """As in "23% had a rearrest"."""
+        if not (label := self._data.outcome.label):
+            return "the event"
+        noun = re.split(r" (?:to|of|for|in|with|within|by|after|or|on) ", label)[0]
+        if noun.endswith("ed"):
+            return f"the outcome “{label}”"
+        if _HAS_ARTICLE.match(label) or _UNCOUNTED.search(noun):
+            return label
+        return f"{'an' if label[0].lower() in 'aeio' or label.lower().startswith('un') else 'a'} {label}"
 
     def by(self, horizon: float | None) -> str:
-        """As in "had the event by week 52", with its leading space. Empty for a yes/no outcome."""
+        """As in "had a rearrest within three years", with its leading space. Empty for a yes/no outcome."""
         if horizon is None or pd.isna(horizon):
             return ""
-        if (word := self.unit.lower().removesuffix("s")) in _UNITS:
-            return f" by {word} {horizon:g}"
-        return f" by {self.unit} = {horizon:g}"
+        clock = " at liberty" if self._data.outcome.custody else " at risk" if self._data.has_gaps else ""
+        return f" within {span(horizon, self.unit)}{clock}"
+
+    def of_event(self, text: str) -> str:
+        """Text in which "the event" is the study's own."""
+        return _THE_EVENT.sub(lambda found: f"{found[1]} {self.event}", text)
+
+    def axis_label(self, text: str) -> str:
+        """A figure's label for an axis, a panel or a legend, which may be a column's name."""
+        return self._labels.get(text) or self.of_event(text)
+
+    def reworded(self, text: str, to_change: bool = False) -> str:
+        """Text from a component that knows only the study's codes: quoted columns, candidates and "the event".
+
+        Where the reader is asked `to_change` a column, its name in the data follows its label.
+        """
+        coded = {label: name for label, name in self._names.items() if "(" in label and label in text}
+        for name, label in self._labels.items():
+            if repr(name) in text:
+                coded[repr(name)] = f"“{label}” (`{name}`)" if to_change else f"“{label}”"
+        return self.of_event(re.sub(_any_of(coded), lambda found: coded[found[0]], text) if coded else text)
+
+    def cited(self, message: str) -> str:
+        """A message from a library or a plugin, with its code in backticks, apart from the report's own words."""
+        own = self._data.X.columns
+        return _CODE.sub(
+            lambda found: f"`{found[1]}`" if found[1] and found[1] not in own else found[0], message
+        )
 
     def readable(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """A table as its view and its figure get it: with readers' names in the columns that hold names."""
-        namers = {"candidate": self.candidate, "instrument": self.candidate, "column": self.column}
-        return frame.assign(
-            **{key: frame[key].astype(str).map(name) for key, name in namers.items() if key in frame}
-        )
+        """A table as its view and its figure get it: with readers' names in the columns that hold names.
+
+        Its `attrs["unit"]` is the unit of time, for `horizon_names`.
+        """
+        namers: dict[str, Callable[[str], str]] = {
+            **dict.fromkeys(["candidate", "instrument", "added"], self.candidate),
+            **dict.fromkeys(["column", "feature", "item"], self.column),
+            **dict.fromkeys(["term", "features"], self.term),
+        }
+        frame = frame.copy()
+        for position, (key, values) in enumerate(frame.items()):
+            if key in namers and values.dtype.kind == "O":
+                names = {value: namers[str(key)](value) for value in values if isinstance(value, str)}
+                frame.isetitem(position, [names[v] if isinstance(v, str) else v for v in values])
+        frame.attrs = {"unit": self.unit}
+        return frame
+
+
+def _any_of(texts: Iterable[str]) -> str:
+    return "|".join(map(re.escape, sorted(texts, key=len, reverse=True)))
+
+
+def _distinct(labels: dict[str, str]) -> dict[str, str]:
+    """Files often give several columns one label."""
+    uses = Counter(labels.values())
+    return {
+        name: label if uses[label] == 1 else f"{label} ({name})" for name, label in labels.items() if label != name
+    }
 
 
 def heading(name: object) -> str:
@@ -93,10 +183,13 @@ def heading(name: object) -> str:
 
     Examples
     --------
-    >>> heading("false_positive_rate")
-    'False-positive rate'
+    >>> heading("recall"), heading("events_expected")
+    ('Sensitivity', 'Events expected')
     """
-    text = str(name).replace("_", " ")
+    if with_options := re.fullmatch(r"([\w.-]+)\((.*=.*)\)", str(name)):
+        return f"{heading(with_options[1])} ({re.sub('[=_]', ' ', with_options[2])})"
+    specs = (entry.spec for entry in default_registry().entries if entry.spec.name == name)
+    text = next((spec.label for spec in specs if spec.kind == "metric"), "") or str(name).replace("_", " ")
     return _HEADINGS.get(str(name), text[:1].upper() + text[1:])
 
 
@@ -110,6 +203,17 @@ def in_prose(metric: str) -> str:
     """
     text = heading(metric)
     return text if text.startswith(("AUC", "Brier", "Uno")) else text[0].lower() + text[1:]
+
+
+def capitalised(text: str) -> str:
+    """For the start of a sentence. Unlike `str.capitalize`, it leaves the rest alone.
+
+    Examples
+    --------
+    >>> capitalised("the LSI-R")
+    'The LSI-R'
+    """
+    return text[:1].upper() + text[1:]
 
 
 def percent(share: float) -> str:

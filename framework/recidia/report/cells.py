@@ -15,7 +15,7 @@ HEADING = "\0heading"
 _EMPTY = ("", "<NA>", "None")
 _MOST_ROWS = 250
 _MOST_COLUMNS = 16
-_LONGEST_CELL = 600
+_LONGEST_CELL = 1_500
 
 
 @frozen
@@ -40,6 +40,10 @@ class Grid(NamedTuple):
     ranged: list[bool]
     blocks: list[tuple[str, list[list[Cell]]]]
     cut_short: bool
+
+    def labels(self) -> list[str]:
+        """The names of the columns and of the rows."""
+        return [*self.columns, *(cell.text for _, rows in self.blocks for row in rows for cell in row[:2])]
 
 
 def _signed(text: str) -> str:
@@ -91,6 +95,11 @@ def _is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, Real) and not isinstance(value, bool)
 
 
+def _is_blank(value: object) -> bool:
+    text = value.text if isinstance(value, Cell) else str(value)
+    return text in ("", BLANK) or (pd.api.types.is_scalar(value) and bool(pd.isna(value)))
+
+
 def _column(values: pd.Series) -> list[Cell]:
     """A column's numbers share their decimals: three digits of the usual value. Far smaller ones get more."""
     sizes = np.abs([float(v) for v in values if _is_number(v) and np.isfinite(float(v))])
@@ -121,6 +130,7 @@ def grid(view: pd.DataFrame) -> Grid:
     shown = view.iloc[:_MOST_ROWS]
     headings = shown[HEADING].tolist() if HEADING in shown else [""] * len(shown)
     columns = [values for name, values in shown.items() if name != HEADING]
+    columns = [values for values in columns if not all(map(_is_blank, values))] or columns
     blocks: dict[str, list[list[Cell]]] = {}
     for heading, *cells in zip(headings, *map(_column, columns[:_MOST_COLUMNS]), strict=True):
         blocks.setdefault(heading, []).append(cells)

@@ -2,48 +2,37 @@
 
 from collections.abc import Sequence
 from functools import cache
-from os import PathLike
-from pathlib import Path
-from typing import Protocol
 from weakref import WeakKeyDictionary
 
-from attrs import evolve
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from recidia import __version__
 from recidia.audit.auditor import Auditor
-from recidia.errors import RecidiaError, cause_of
-from recidia.files import write_text
-from recidia.report.content import Part, content_of, table_of
+from recidia.report.content import Part, brief_of, content_of, rendered, table_of
 from recidia.report.images import embedded
 
 # With the findings and the page's own text, this keeps the file under 5 MB.
 _ROOM_FOR_EXHIBITS = 4_300_000
-_MOST_FINDINGS = 60
 # Drawing is slow, and a study may stand on several pages.
 _drawn: WeakKeyDictionary[Auditor, dict[str, str]] = WeakKeyDictionary()
 
 
-class Audited(Protocol):
-    @property
-    def auditor(self) -> Auditor: ...
-
-
-def write_report(results: Sequence[Audited], path: str | PathLike[str]) -> Path:
-    """Write one HTML file that holds each study with its own verdict, and needs no network."""
-    if not results:
-        raise RecidiaError("A report needs at least one result.")
-    if (suffix := Path(path).suffix).lower() not in ("", ".html", ".htm"):
-        raise RecidiaError(f"A report cannot be written as {suffix}. Give a name that ends in .html.")
-    studies = [_study(result.auditor, _ROOM_FOR_EXHIBITS // len(results)) for result in results]
-    return write_text(path, _render("page.html", studies=studies, version=__version__))
+def page(auditors: Sequence[Auditor]) -> str:
+    """One page that holds each study with its own verdict, and needs no network."""
+    studies = [_study(auditor, _ROOM_FOR_EXHIBITS // len(auditors)) for auditor in auditors]
+    return _render("page.html", studies=studies, version=__version__)
 
 
 def summary(auditor: Auditor) -> str:
-    """The verdict and the ranking, for a notebook."""
+    """The verdict and, for a comparison, the ranking, for a notebook."""
     context = auditor.context
-    table = table_of(auditor.exhibit("ranking"), context)
-    return _render("summary.html", title=context.settings.title, verdict=auditor.verdict, table=table)
+    return _render(
+        "summary.html",
+        title=context.settings.title,
+        doubts=[sentence.text for sentence in auditor.conclusions if sentence.topic == "doubt"],
+        brief=brief_of(auditor)[:-1],
+        table=None if context.is_validation else table_of(auditor.exhibit("ranking"), context),
+    )
 
 
 def _study(auditor: Auditor, room: int) -> dict[str, object]:
@@ -58,15 +47,11 @@ def _study(auditor: Auditor, room: int) -> dict[str, object]:
             html[part.name] = _part(Part(part.name, part.title, source=part.source, notice=notice))
         else:
             room -= size
-    findings = content.findings.groupby("level").head(_MOST_FINDINGS)
-    return {"content": content, "html": html, "findings": findings.to_dict("records")}
+    return {"content": content, "html": html}
 
 
 def _part(part: Part) -> str:
-    try:
-        image = embedded(part.figure()) if part.figure else None
-    except (Exception, SystemExit) as error:  # a drawing costs only itself
-        image, part = None, evolve(part, notice=f"This figure is missing. {cause_of(error)}", folded=False)
+    part, image = rendered(part, embedded)
     return _render("part.html", part=part, image=image)
 
 

@@ -4,7 +4,8 @@ from collections.abc import Collection, Mapping
 
 import pandas as pd
 
-from recidia.audit.words import heading
+from recidia.audit.spans import span
+from recidia.audit.words import Words, heading
 from recidia.report.cells import Cell, estimate_cell, range_cells
 
 
@@ -19,17 +20,19 @@ def at_last_horizon(frame: pd.DataFrame) -> pd.DataFrame:
     return frame[~(frame["horizon"] < frame["horizon"].max())]
 
 
-def horizon_names(frame: pd.DataFrame, before: str = ", at horizon ") -> pd.Series:
-    """Each row's horizon as text, which is empty unless there are several.
+def horizon_names(frame: pd.DataFrame, before: str = ", within ") -> pd.Series:
+    """Each row's horizon in words, which are empty unless there are several. A view's frame brings its unit.
 
     Examples
     --------
-    >>> horizon_names(pd.DataFrame({"horizon": [26, 52]}), "Week ").tolist()
-    ['Week 26', 'Week 52']
+    >>> frame = pd.DataFrame({"horizon": [26, 52]})
+    >>> frame.attrs["unit"] = "week"
+    >>> horizon_names(frame, "Within ").tolist()
+    ['Within 26 weeks', 'Within 52 weeks']
     """
-    several = frame["horizon"].nunique() > 1
+    several, unit = frame["horizon"].nunique() > 1, frame.attrs.get("unit", "time unit")
     return frame["horizon"].map(
-        lambda horizon: f"{before}{horizon:g}" if several and pd.notna(horizon) else ""
+        lambda horizon: before + span(horizon, unit) if several and pd.notna(horizon) else ""
     )
 
 
@@ -83,10 +86,15 @@ def side_by_side(
     return pd.DataFrame(list(rows.values()))
 
 
-def as_it_is(frame: pd.DataFrame, features: Collection[object]) -> pd.DataFrame:
-    """The view of an exhibit that has none, without blank columns, and with `low` and `high` as one."""
-    frame = frame.loc[:, frame.notna().any().to_numpy() | frame.empty]
-    if {"low", "high"} <= set(frame) and all(frame[end].dtype.kind == "f" for end in ("low", "high")):
-        frame = frame.assign(low=pd.Series(range_cells(frame["low"], frame["high"]), frame.index, object))
-        frame = frame.drop(columns="high").rename(columns={"low": "interval"})
-    return frame.rename(columns=lambda name: name if name in features else heading(name))
+def as_it_is(frame: pd.DataFrame, words: Words, features: Collection[object]) -> pd.DataFrame:
+    """The view of an exhibit that has none, with `low` and `high` as one column. The user's own names stay."""
+    if frame.columns.is_unique:
+        if {"low", "high"} <= set(frame) and all(frame[end].dtype.kind == "f" for end in ("low", "high")):
+            frame = frame.assign(low=pd.Series(range_cells(frame["low"], frame["high"]), frame.index, object))
+            frame = frame.drop(columns="high").rename(columns={"low": "interval"})
+        namers = {"model": words.candidate, "encoder": words.candidate, "metric": heading}
+        keys = {key: frame[key].map(name) for key, name in namers.items() if key in frame and key not in features}
+        if "horizon" in frame and frame["horizon"].dtype.kind in "fi" and "horizon" not in features:
+            keys["horizon"] = frame["horizon"].map(lambda time: span(time, words.unit), na_action="ignore")
+        frame = frame.assign(**keys)
+    return frame.rename(columns=lambda name: words.column(name) if name in features else heading(name))

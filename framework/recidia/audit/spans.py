@@ -1,0 +1,36 @@
+"""Lengths of time in words, such as "three years"."""
+
+import re
+
+from recidia.cohort.dataset import Dataset
+
+_UNITS = ("day", "week", "month", "quarter", "year")
+_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+# How many of a unit make a year, and how far off a horizon may be for each year. Leap days are counted or not.
+_IN_A_YEAR = {"day": (365.25, 0.75), "month": (12, 0)}
+
+
+def unit_of(data: Dataset, declared: str | None) -> str:
+    """In the singular: as the study gives it, or as the name or label of the outcome's time does."""
+    outcome = data.outcome
+    if declared or outcome.start:
+        return (declared or "days").removesuffix("s")
+    column = outcome.time or next(iter(outcome.flags), "")
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", f"{column} {data.labels.get(column, '')}")
+    named = {word.lower().removesuffix("s") for word in words} & set(_UNITS)
+    return named.pop() if len(named) == 1 else "time unit" if outcome.time else "period"
+
+
+def span(length: float, unit: str) -> str:
+    """Whole years where they fit, and small numbers spelt out.
+
+    Examples
+    --------
+    >>> span(1095, "day"), span(52, "week"), span(1, "month")
+    ('three years', '52 weeks', 'one month')
+    """
+    in_a_year, slack = _IN_A_YEAR.get(unit, (1, -1))
+    if (years := round(length / in_a_year)) and abs(length - years * in_a_year) <= slack * (1 + years // 4):
+        length, unit = years, "year"
+    number = _NUMBERS[int(length) - 1] if length in range(1, 11) else f"{length:,g}"
+    return f"{number} {unit}{'s' * (length != 1)}"
