@@ -136,7 +136,10 @@ class Logistic(Regression, Classifier):
         if observed.time is not None and context.horizons:  # those censored early say little about a ratio
             known = np.flatnonzero((observed.status > 0) | (observed.time >= context.horizons[-1]))
             X, observed = X.iloc[known], observed.take(known)
-        items: list[Exhibit | Finding] = [self.ratio_exhibit(X, observed, ratio), *self._shape_exhibits(X)]
+        items: list[Exhibit | Finding] = [
+            self.ratio_exhibit(X, observed, ratio),
+            *self._shape_exhibits(X, ratio),
+        ]
         return items + [Finding("caution", "indistinguishable_terms", text) for text in self._doubts()]
 
     def set_state(self, state: dict[str, Any]) -> None:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -111,4 +112,4 @@ def warn_of_degenerate(
 
 def naming(text: str, features: Sequence[str], marked: Array) -> str:
     """A message about the features of the marked columns."""
-    return text.format(listed(dict.fromkeys(features[column] for column in np.flatnonzero(marked))))
+    return text.format(listed(dict.fromkeys(compress(features, marked))))

@@ -104,7 +104,7 @@ class Regression(Model):
             ratio or self.ratio, summary, terms, reference_levels(terms, self.design_), people
         )
 
-    def _shape_exhibits(self, X: Columns) -> list[Exhibit]:
+    def _shape_exhibits(self, X: Columns, ratio: Ratio) -> list[Exhibit]:
         """What splines and interactions need, as their single terms are hard to read."""
         if not self._shaped_columns():
             return []
@@ -118,7 +118,7 @@ class Regression(Model):
         )
         if (terms.curved & ~terms.products).any():
             exhibits.append(
-                spline_exhibit(self.ratio, terms, self._design_matrix(X), self.coef_, self.covariance_)
+                spline_exhibit(ratio, terms, self._design_matrix(X), self.coef_, self.covariance_)
             )
         return exhibits
 

@@ -134,7 +134,7 @@ def information(rows: Array, expected: Array, means: Means, by_event: Array) -> 
 
 def _likeliest_ridge(sets: RiskSets, rows: Array, current: Derivatives) -> tuple[float, Array]:
     """The ridge, and a start. It is chosen again after each of two steps, as effects look weaker from 0."""
-    beta = np.zeros(rows.shape[1])
+    beta: Array = np.zeros(rows.shape[1])
     for step in range(3):
         if step:
             current = derivatives(sets, rows, beta)

@@ -92,7 +92,8 @@ def people_behind(terms: Terms, design: Design, matrix: Array, person: Array | N
         dtype=bool,
     )
     at_reference = {
-        of: ~matrix[:, is_level & (sources == of)].any(axis=1) for of in dict.fromkeys(sources[is_level])
+        of: np.count_nonzero(matrix[:, is_level & (sources == of)], axis=1) == 0
+        for of in dict.fromkeys(sources[is_level])
     }
 
     def sides(column: int) -> list[Array]:
@@ -137,12 +138,12 @@ def spline_exhibit(
                 (contrast @ coefficients[own])[:, None] + np.outer(sd, ndtri([0.5, 0.025, 0.975]))
             )
             frame = pd.DataFrame(limits, columns=["estimate", "low", "high"])
-            frames.append(frame.assign(feature=terms.made_of[own[0]][0], value=values.round(12)))
+            frames.append(frame.assign(column=terms.made_of[own[0]][0], value=values.round(12)))
     others = " Columns that interact with it are at 0, or at their reference." if terms.products.any() else ""
     return Exhibit(
         "spline_ratios",
         f"{ratio.quantity}s along each spline",
-        pd.concat(frames, ignore_index=True)[["feature", "value", "estimate", "low", "high"]],
+        pd.concat(frames, ignore_index=True)[["column", "value", "estimate", "low", "high"]],
         f"Each value against the median, the other features held equal, with 95% intervals. {ratio.meaning}{others}",
         draw=partial(_draw_splines, ratio),
         alt=f"For each spline, a curve of the {ratio.quantity.lower()} with its interval.",
@@ -158,10 +159,10 @@ def _draw_ratios(ratio: Ratio, bends: set[str], frame: pd.DataFrame, figure: "Fi
 
 
 def _draw_splines(ratio: Ratio, frame: pd.DataFrame, figure: "Figure") -> None:
-    features = frame.groupby("feature", sort=False)
+    features = frame.groupby("column", sort=False)
     size = (min(3.6 * len(features) + 1, 9), 2.8 * -(-len(features) // 3))
     for axes, (name, rows) in zip(panels(figure, len(features), 3, size), features, strict=False):
-        curves(axes, rows, "value", "feature")
+        curves(axes, rows, "value", "column")
         guide_line(axes.axhline(1))
         axes.set_xlabel(str(name), parse_math=False)
         axes.set(ylabel=ratio.quantity, ylim=(0, min(rows["high"].max(), 2 * rows["estimate"].max()) * 1.05))

@@ -47,13 +47,16 @@ def trend_tests(sets: RiskSets, matrix: Array, coefficients: Array, features: Se
     # What the constant coefficients could absorb is taken out, which also keeps the test valid under a ridge.
     absorbed = cross @ np.linalg.pinv(level, 1e-9, hermitian=True)
     schoenfeld = sets.event_weight[:, None] * (rows[sets.events] - means.centre[sets.slot])
-    score, variance = clock @ schoenfeld - absorbed @ schoenfeld.sum(axis=0), trend - absorbed @ cross
+    score, variances = clock @ schoenfeld - absorbed @ schoenfeld.sum(axis=0), [trend - absorbed @ cross]
     if sets.observed.needs_robust_errors:
         constant, drifting = (_score_residuals(sweep, rows, means, factor) for factor in (ones, clock))
-        variance = score_variance(drifting - constant @ absorbed.T, sets.observed.person)
+        variances.append(score_variance(drifting - constant @ absorbed.T, sets.observed.person))
     names = list(dict.fromkeys(features))
     tested = [np.flatnonzero(np.array(features) == name) for name in names] + [np.arange(len(features))]
     floor = 1e-12 * sets.event_weight.sum()
-    results = [chi_squared(score[columns], variance[np.ix_(columns, columns)], floor) for columns in tested]
+    # The robust variance alone is far too small for a rare level, so the smaller statistic counts.
+    results = [
+        min(chi_squared(score[own], one[np.ix_(own, own)], floor) for one in variances) for own in tested
+    ]
     table = pd.DataFrame(results, pd.Index([*names, "(global)"], name="feature"), ["chi_squared", "df"])
     return table.assign(p=chdtrc(table["df"], table["chi_squared"]))

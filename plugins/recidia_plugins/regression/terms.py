@@ -126,9 +126,8 @@ class Terms:
     @property
     def of_splines(self) -> Array:
         """Marks the terms that hold any part of a spline."""
-        return self.curved | np.array(
-            [bool(self.knots.keys() & factors) for factors in self.factors], dtype=bool
-        )
+        straight = np.array([bool(self.knots.keys() & factors) for factors in self.factors], dtype=bool)
+        return np.asarray(self.curved | straight)
 
     @property
     def products(self) -> Array:

@@ -148,7 +148,7 @@ class AcceleratedFailureTime(RegressionByCause):
         return Additive(lambda matrix: (self.centre_ - matrix) * self.coef_, 0.0, "log-acceleration")
 
     def report_items(self, context: ReportContext) -> list[Exhibit | Finding]:
-        return [*self.ratio_exhibits(context.X, context.observed)]
+        return [*self.ratio_exhibits(context.X, context.observed, causes=context.causes)]
 
 
 def _fit(

@@ -1,9 +1,11 @@
 """What the regressions of a time to an event have in common."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 from attrs import evolve
 
-from recidia.api import Columns, Exhibit, Observed, SurvivalModel
+from recidia.api import Columns, Exhibit, Level, Observed, SurvivalModel
 from recidia_plugins.regression.model import Regression
 from recidia_plugins.regression.ratios import Ratio
 
@@ -29,19 +31,27 @@ class RegressionByCause(Regression, SurvivalModel):
         """Wald tests for each feature, spline and interaction: `chi_squared`, `df` and `p`."""
         return Regression.joint_tests(self.of_cause(cause))
 
-    def ratio_exhibits(self, X: Columns, observed: Observed, ratio: Ratio | None = None) -> list[Exhibit]:
-        """A table and figure of ratios for each cause, given the training rows. `ratio` names them otherwise."""
+    def ratio_exhibits(
+        self,
+        X: Columns,
+        observed: Observed,
+        ratio: Ratio | None = None,
+        causes: Mapping[int, Level] | None = None,
+    ) -> list[Exhibit]:
+        """A table and figure of ratios for each cause, given the training rows.
+
+        `ratio` names and words them otherwise, and `causes` holds the user's own value for each cause.
+        """
         ratio = ratio or self.ratio
         if not self.rivals_:
             return [self.ratio_exhibit(X, observed, ratio)]
         title = ratio.title or f"{ratio.quantity}s"
         ratio = evolve(ratio, meaning=f"{ratio.meaning} {_CAUSE_SPECIFIC}", kind="cause-specific")
         exhibits = [self.ratio_exhibit(X, observed, evolve(ratio, title=f"{title}, cause-specific"))]
-        for cause, rival in enumerate(self.rivals_, start=2):
-            if rival is not None:
-                which = "the competing event" if len(self.rivals_) == 1 else f"competing event {cause - 1}"
-                own = evolve(
-                    ratio, name=f"{ratio.name}_cause_{cause}", title=f"{title} of {which}, cause-specific"
-                )
-                exhibits.append(rival.ratio_exhibit(X, observed, own))
+        for cause in (cause for cause, rival in enumerate(self.rivals_, start=2) if rival):
+            which = f"the competing event “{(causes or {}).get(cause, cause)}”"
+            own = evolve(
+                ratio, name=f"{ratio.name}_cause_{cause}", title=f"{title} of {which}, cause-specific"
+            )
+            exhibits.append(self.of_cause(cause).ratio_exhibit(X, observed, own))
         return exhibits

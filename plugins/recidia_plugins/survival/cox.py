@@ -15,14 +15,12 @@ from recidia.api import (
     Exhibit,
     Finding,
     Observed,
-    RecidiaError,
     ReportContext,
     Training,
     Y,
-    as_weights,
-    check_paired,
     listed,
     number_option,
+    paired_outcome,
 )
 from recidia_plugins.regression.inference import warn_of_degenerate
 from recidia_plugins.regression.partial_likelihood import fit_cox
@@ -134,15 +132,8 @@ class Cox(RegressionByCause, ProportionalHazards):
 
         Returns `chi_squared`, `df` and `p` for each feature, and for all together as `(global)`.
         """
-        check_paired(X, y)
-        observed = Observed.of(y).weighted(as_weights(sample_weight, X))
-        observed = observed if groups is None else evolve(observed, person=np.asarray(groups))
-        kept = np.flatnonzero(observed.weights)
-        (matrix, stratum), observed = self._split(self.matrix(X)[kept]), observed.take(kept)
-        if observed.time is None or not observed.event.any():
-            raise RecidiaError(
-                "The test needs the y that was fitted on: `time` and `event`, with some events."
-            )
+        frame, observed = paired_outcome(X, self.known_columns(X), y, sample_weight, groups)
+        matrix, stratum = self._split(self.matrix(frame))
         sets = self._risk_sets(observed, stratum)
         return trend_tests(sets, matrix, self.coef_, self._terms().features)
 
@@ -161,9 +152,10 @@ class Cox(RegressionByCause, ProportionalHazards):
     def report_items(self, context: ReportContext) -> list[Exhibit | Finding]:
         tests = self.proportional_hazards_test(context.X, context.observed)
         caption = "The model assumes that each effect stays the same over time. A small p says it does not."
+        ratio = evolve(self.ratio, quantity="Cause-specific hazard ratio") if self.rivals_ else self.ratio
         items: list[Exhibit | Finding] = [
-            *self.ratio_exhibits(context.X, context.observed),
-            *self._shape_exhibits(context.X),
+            *self.ratio_exhibits(context.X, context.observed, causes=context.causes),
+            *self._shape_exhibits(context.X, ratio),
             Exhibit("proportional_hazards", "Test of proportional hazards", tests.reset_index(), caption),
         ]
         by_feature = tests["p"].iloc[:-1].sort_values()
@@ -171,7 +163,7 @@ class Cox(RegressionByCause, ProportionalHazards):
             drifting = listed(by_feature.index[by_feature < 0.05]) or "the features together"
             text = (
                 f"The effect of {drifting} changes over time (global p = {tests['p'].iloc[-1]:.2g}), so the "
-                f"{self.ratio.quantity.lower()}s are averages over the follow-up. List such a feature under `strata`, "
+                f"{ratio.quantity.lower()}s are averages over the follow-up. List such a feature under `strata`, "
                 "or compare with a survival forest, which does not assume constant effects."
             )
             items.append(Finding("note", "non_proportional_hazards", text))

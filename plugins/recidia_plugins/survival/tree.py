@@ -135,7 +135,7 @@ def _nelson_aalen(
         own = periods[place]
         total += (hazard[own] - (hazard[periods[place - 1]] if place > 1 else 0.0)) / at_risk[own]
         hazard[own] = total
-    return np.int64(count), events
+    return int(np.int64(count)), events
 
 
 @compiled

@@ -128,6 +128,17 @@ def test_the_test_of_proportional_hazards_allows_for_people_who_repeat():
     )
 
 
+def test_a_rare_flag_does_not_trip_the_robust_test_of_proportional_hazards():
+    rejected = []
+    for seed in range(40):
+        X, y = cohort(200, linear, seed=seed)
+        X, weight = X.assign(rare=X.index.isin(X.index[y["event"] == 1][:2])), 0.5 + X.index % 2
+        rejected.append(
+            rc.model("cox").fit(X, y, weight).proportional_hazards_test(X, y, weight)["p"].iloc[-1] < 0.05
+        )
+    assert np.mean(rejected) <= 0.125
+
+
 def test_one_extreme_value_does_not_stop_the_fit(rossi_xy):
     X, y = rossi_xy
     first = y["time"].idxmin()
