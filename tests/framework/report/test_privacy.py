@@ -250,5 +250,5 @@ def test_a_validation_does_not_publish_the_lone_level_of_the_first_study(tmp_pat
     data = rc.Dataset(frame, rc.Outcome("truth"), rc.Features(numeric=["x"], nominal=["race"]))
     path = rc.Experiment(data, ["none"], ["logistic"], ["brier"], []).run(jobs=1).save(tmp_path / "m.recidia")
     later = rc.load(path).validate(with_lone_people(1).query("race != 'samoan'"))
-    assert "race=asian" in later.table("odds_ratios").to_csv()
+    assert "race=white" in later.table("odds_ratios").to_csv()
     assert [name for name, table in later.tables().items() if "samoan" in table.to_csv()] == []
