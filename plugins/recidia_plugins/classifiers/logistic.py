@@ -59,6 +59,7 @@ class Logistic(Regression, Classifier):
     """
 
     ratio = Ratio("odds_ratios", "Odds ratio", "Above 1, the event is likelier.", column="odds_ratio")
+    state_version = 2
 
     def __init__(
         self, C: float | None = None, interactions: Interactions = None, splines: Splines = None
@@ -100,11 +101,6 @@ class Logistic(Regression, Classifier):
         self.covariance_ = _widest(covariances) if observed.imputed else covariances[-1]
         self._keep(slopes / scale, centre, entangled, change)
 
-    @property
-    def coefficients_(self) -> Array:
-        """The same as `coef_`."""
-        return self.coef_
-
     def risk(self, matrix: Array) -> Array:
         return np.asarray(expit(matrix @ self.coef_ + (self.intercept_ - self.centre_ @ self.coef_)))
 
@@ -142,12 +138,11 @@ class Logistic(Regression, Classifier):
         ]
         return items + [Finding("caution", "indistinguishable_terms", text) for text in self._doubts()]
 
-    def set_state(self, state: dict[str, Any]) -> None:
-        if "sd_" in state:  # Recidia 0.1 kept no covariances
-            state = dict(state)
-            state["coef_"], variances = state.pop("coefficients_"), np.nan_to_num(state.pop("sd_")) ** 2
-            state["covariance_"] = np.where(np.eye(len(variances)), variances, np.nan)
-        super().set_state(state)
+    def migrate_state(self, state: dict[str, Any], version: int) -> dict[str, Any]:
+        """Version 1 kept each term's standard error, and no covariances."""
+        state = dict(state)
+        state["coef_"], variances = state.pop("coefficients_"), np.nan_to_num(state.pop("sd_")) ** 2
+        return state | {"covariance_": np.where(np.eye(len(variances)), variances, np.nan)}
 
     def _doubts(self) -> list[str]:
         entangled = np.asarray(self.entangled_)

@@ -108,10 +108,9 @@ def standardised(matrix: Array, weight: Array) -> tuple[Array, Array, Array, Arr
     columns = np.subtract(matrix, centre, order="F")
     span = np.ptp(columns, axis=0)
     span[span <= 1e-13 * np.abs(centre)] = 0  # a spread that is only rounding error counts as none
-    rows = np.ascontiguousarray(columns) if min(columns.shape) > 1 else columns.copy()
-    scale = np.where(span > 0, np.sqrt(share @ np.square(columns, out=columns)), 1.0)
-    rows *= (span > 0) / scale
-    return rows, centre, scale, span / scale
+    scale = np.where(span > 0, np.sqrt(np.einsum("ij,ij,i->j", columns, columns, share)), 1.0)
+    columns *= (span > 0) / scale
+    return np.ascontiguousarray(columns), centre, scale, span / scale
 
 
 def derivatives(sets: RiskSets, rows: Array, beta: Array) -> Derivatives:

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 
 import recidia as rc
 from recidia.api import Observed, ReportContext
+from tests.framework.saving.built_ins import FORMAT_1
 from tests.plugins.survival.helpers import cohort, mgus, outcome
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -221,3 +222,10 @@ def test_imputed_outcomes_add_no_certainty():
     assert_allclose(
         rc.model("logistic").fit(X.iloc[rows], pairs).summary()["sd"], alone.summary()["sd"], rtol=0.05
     )
+
+
+def test_a_logistic_model_of_format_1_keeps_its_intervals_and_refuses_joint_tests():
+    model = rc.load(FORMAT_1 / "logistic-binary.recidia").predictor.model
+    assert_allclose(model.summary().loc["prior", ["estimate", "sd"]], [1.068449, 0.161416], atol=1e-6)
+    with pytest.raises(rc.RecidiaError, match="Fit it again"):
+        model.joint_tests()
