@@ -79,7 +79,7 @@ def install_plugin(site, name, source):
 
 
 def with_site(site):
-    return os.environ | {"PYTHONPATH": str(site)}
+    return os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))}
 
 
 def python(code, *arguments, **options):
