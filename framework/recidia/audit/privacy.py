@@ -1,6 +1,7 @@
 """The one exit. Every table and sentence passes here, and leaves describing no fewer than `min_group` people."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +11,7 @@ from attrs import evolve
 from recidia.arrays import Array
 from recidia.audit.rare_levels import RareLevels
 from recidia.cohort.dataset import Dataset
+from recidia.evaluation.candidates import Candidate
 from recidia.exhibits import Exhibit, Item
 
 # The columns that usually tell one breakdown of the cohort from another.
@@ -17,9 +19,18 @@ _USUAL_KEYS = ("candidate", "column", "feature", "horizon", "metric", "panel")
 
 
 class Exit:
-    def __init__(self, data: Dataset, min_group: int) -> None:
-        self._data, self._min_group = data, min_group
-        self._rare = RareLevels(data.X, data.persons, min_group)
+    def __init__(self, data: Dataset, min_group: int, candidates: Iterable[Candidate] = ()) -> None:
+        self._data, self._min_group, self._candidates = data, min_group, candidates
+
+    @cached_property
+    def _rare(self) -> RareLevels:
+        """Among the features, and any other column that a candidate asks for, such as its strata."""
+        X = self._data.X
+        for candidate in self._candidates:
+            with suppress(Exception, SystemExit):  # a candidate may have failed on these very columns
+                if others := [name for name in candidate.columns() if name not in X]:
+                    X = X.join(self._data.columns(others))
+        return RareLevels(X, self._data.persons, self._min_group)
 
     def __call__(self, item: Item) -> Item:
         return self.exhibit(item) if isinstance(item, Exhibit) else evolve(item, text=self.text(item.text))

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import recidia as rc
 from recidia.api import Exhibit, Finding, Groups
+from recidia.audit.privacy import Exit
 from tests.framework.audit.helpers import cohort, figures, study, texts
 from tests.framework.report.helpers import OUTLIER, RARE, Page
 
@@ -252,3 +253,12 @@ def test_a_validation_does_not_publish_the_lone_level_of_the_first_study(tmp_pat
     later = rc.load(path).validate(with_lone_people(1).query("race != 'samoan'"))
     assert "race=white" in later.table("odds_ratios").to_csv()
     assert [name for name, table in later.tables().items() if "samoan" in table.to_csv()] == []
+
+
+def test_a_rare_level_of_a_column_that_is_no_feature_is_not_named():
+    model = rc.use("logistic", interactions=[["race", "x"]])
+    evaluation = study(with_lone_people(0), model=model).evaluation
+    way_out = Exit(evaluation.data, 10, evaluation.results)
+    terms = Exhibit("terms", "T", pd.DataFrame({"term": ["race=white:x", "race=samoan:x"]}))
+    assert way_out.exhibit(terms).frame["term"].tolist() == ["race=white:x"]
+    assert "samoan" not in way_out.text("The stratum 'race=samoan' has no events.")
