@@ -140,6 +140,8 @@ class Logistic(Regression, Classifier):
 
     def migrate_state(self, state: dict[str, Any], version: int) -> dict[str, Any]:
         """Version 1 kept each term's standard error, and no covariances."""
+        if not state:  # the unfitted template of a model with horizons
+            return state
         state = dict(state)
         state["coef_"], variances = state.pop("coefficients_"), np.nan_to_num(state.pop("sd_")) ** 2
         return state | {"covariance_": np.where(np.eye(len(variances)), variances, np.nan)}
