@@ -3,7 +3,7 @@
 from recidia.audit.context import DiagnosticContext
 from recidia.audit.giveaway import giveaways
 from recidia.audit.groups import EVERYONE, Group, Groups
-from recidia.audit.words import SHARES, Words, heading, in_prose, joined, percent
+from recidia.audit.words import SHARES, Words, capitalised, heading, in_prose, joined, percent
 from recidia.cohort.review import mostly_missing
 from recidia.estimators.metric import Metric
 from recidia.estimators.sample import FIGURES, Z, divided
@@ -39,6 +39,7 @@ __all__ = [
     "Z",
     "at_last_horizon",
     "by_code",
+    "capitalised",
     "curves",
     "divided",
     "dots",

@@ -12,6 +12,7 @@ from attrs import evolve, frozen
 from recidia.audit import record
 from recidia.audit.context import DiagnosticContext
 from recidia.errors import RecidiaError, cause_of, suggest
+from recidia.evaluation.candidates import Candidate
 from recidia.evaluation.choices import Choice
 from recidia.evaluation.contributions import Contribution, contribution, from_components, from_explainers
 from recidia.evaluation.evaluation import Evaluation
@@ -37,10 +38,16 @@ class Auditor:
     """Each diagnostic runs at most once, and one that fails costs its own part only."""
 
     def __init__(self, evaluation: Evaluation, fits: Fits, notes: Iterable[Finding] = ()) -> None:
-        self.context, self._notes = DiagnosticContext(evaluation, fits, self._table), tuple(notes)
-        self._listed = evaluation.settings.diagnostics
+        self.context = DiagnosticContext(evaluation, fits, self._table, self._found_by_speakers)
+        self._notes, self._listed = tuple(notes), evaluation.settings.diagnostics
+        self._speakers = [choice for choice in self._listed if "verdict" in choice.spec.provides]
         self._ran: dict[Choice, Contribution | None] = {}
         self._recorded: dict[str, Exhibit] = {}
+        self._of_components: dict[tuple[Candidate, ...], list[Contribution]] = {}
+
+    def share_fits_with(self, other: "Auditor") -> None:
+        """For the same study at another threshold, so that no explainer or variant is fitted twice."""
+        self._of_components, self.context.varied = other._of_components, other.context.varied
 
     def exhibit(self, name: str) -> Exhibit:
         """By name. Only the diagnostic that declares it is run, whether or not the study lists it."""
@@ -78,33 +85,44 @@ class Auditor:
         doubting = [c for c in self._contributions if any(s.topic == "doubt" for s in _conclusions(c))]
         others = [c for c in self._contributions if c not in doubting]
         found = [*_findings(doubting), *self._given, *_findings(others), *record.run_findings(self.context)]
-        distinct = {self.context.exit.text(finding.text): finding for finding in found}
+        distinct = {self._worded(finding.text): finding for finding in found}
         rows = [(finding.level, finding.code, text) for text, finding in distinct.items()]
         return pd.DataFrame(
             sorted(rows, key=lambda row: _place(row[0], _LEVELS)), columns=["level", "code", "text"]
         )
 
     @cached_property
-    def verdict(self) -> list[str]:
-        """It runs only the diagnostics that provide `"verdict"`, and no explainer."""
-        speakers = [self._run(choice) for choice in self._listed if "verdict" in choice.spec.provides]
-        said = sorted(
-            chain(*map(_conclusions, speakers)), key=lambda sentence: _place(sentence.topic, TOPICS)
-        )
-        doubts = [sentence.text for sentence in said if sentence.topic == "doubt"]
-        rest = [sentence.text for sentence in said[len(doubts) :]]
+    def conclusions(self) -> list[Conclusion]:
+        """By topic. It runs only the diagnostics that provide `"verdict"`, and no explainer."""
+        said = [sentence for choice in self._speakers for sentence in _conclusions(self._run(choice))]
+        doubts = [sentence for sentence in said if sentence.topic == "doubt"]
+        rest = sorted((s for s in said if s.topic != "doubt"), key=lambda s: _place(s.topic, TOPICS))
         if not doubts and any(finding.level == "serious" for finding in self._given):
-            doubts = ["Read the serious findings first, as they put these figures in doubt."]
+            doubts = [Conclusion("doubt", "Read the serious findings first, as they put these figures in doubt.")]
         if self.context.too_few:
-            least = self.context.min_group
-            rest = [f"Fewer than {least} tested people have a known outcome, so the figures are withheld."]
-        simulated = ["The data are simulated, so these figures describe no real people."]
-        return [*simulated * self.context.data.simulated, *doubts, *rest]
+            text = f"Fewer than {self.context.min_group} tested people have a known outcome, so the figures are withheld."
+            rest = [Conclusion("people", text)]
+        simulated = [Conclusion("doubt", "The data are simulated, so these figures describe no real people.")]
+        return [
+            evolve(sentence, text=self.context.words.reworded(sentence.text))
+            for sentence in [*simulated * self.context.data.simulated, *doubts, *rest]
+        ]
+
+    @property
+    def verdict(self) -> list[str]:
+        return [sentence.text for sentence in self.conclusions]
 
     @property
     def doubts(self) -> list[Finding]:
         """The findings of the diagnostics that provide `"doubt"`, which a saved model keeps."""
         return _findings(self._run(choice) for choice in self._listed if "doubt" in choice.spec.provides)
+
+    def _worded(self, text: str) -> str:
+        return self.context.words.reworded(self.context.exit.text(text), to_change=True)
+
+    def _found_by_speakers(self) -> list[Finding]:
+        others = [choice for choice in self._speakers if choice not in self._ran or self._ran[choice]]
+        return [*self._given, *_findings(map(self._run, others))]
 
     @property
     def _given(self) -> list[Finding]:
@@ -114,10 +132,9 @@ class Auditor:
     def _contributions(self) -> list[Contribution]:
         evaluation, fits = self.context.evaluation, self.context.fits
         diagnostics = [self._run(choice) for choice in self._listed]
-        return [
-            *diagnostics,
-            *map(self._passed, [*from_explainers(evaluation, fits), *from_components(evaluation, fits)]),
-        ]
+        if (order := (evaluation.selected, *evaluation.ranked)) not in self._of_components:
+            self._of_components[order] = [*from_explainers(evaluation, fits), *from_components(evaluation, fits)]
+        return [*diagnostics, *map(self._passed, self._of_components[order])]
 
     @cached_property
     def _owners(self) -> dict[str, Choice]:
@@ -179,12 +196,11 @@ class Auditor:
             try:
                 return self.context.exit(item)
             except Exception as error:
-                what = f"The table {item.name!r}" if isinstance(item, Exhibit) else "A finding"
-                return Finding(
-                    "caution", "part_failed", f"{what} of {made.source.label} is left out: {cause_of(error)}"
-                )
+                what = f"The table `{item.name}`" if isinstance(item, Exhibit) else "A finding"
+                cause = self.context.words.cited(cause_of(error))
+                return Finding("caution", "part_failed", f"{what} of `{made.source.spec.name}` is left out: {cause}")
 
-        return evolve(made, items=list(map(passed, made.items)))
+        return evolve(made, items=list(map(passed, [*made.items, *record.part_findings(self.context, made)])))
 
 
 def _conclusions(made: Contribution) -> list[Conclusion]:

@@ -17,13 +17,17 @@ def choice_names(choices: Iterable[Choice], own_name: Callable[[Choice], str]) -
     names = {}
     for choice, name in plain.items():
         alike = [_options(other) for other in plain if plain[other] == name]
-        differing = [
-            _option(key, value)
+        differing = {
+            key: value
             for key, value in _options(choice).items()
             if any(repr(options.get(key)) != repr(value) for options in alike)
-        ]
-        names[choice.label] = f"{name} ({'; '.join(differing)})" if differing else name
+        }
+        names[choice.label] = with_options(name, differing)
     return _numbered(names)
+
+
+def with_options(name: str, options: Mapping[str, object]) -> str:
+    return f"{name} ({'; '.join(_option(*item) for item in options.items())})" if options else name
 
 
 def kind_name(choice: Choice) -> str:

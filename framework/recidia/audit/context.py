@@ -19,8 +19,10 @@ from recidia.evaluation.candidates import Candidate
 from recidia.evaluation.evaluation import Evaluation
 from recidia.evaluation.fits import Fits
 from recidia.evaluation.intervals import Estimate
+from recidia.evaluation.rethreshold import at_threshold
 from recidia.evaluation.scoring import Measure, ranking_measure
-from recidia.exhibits import Exhibit
+from recidia.evaluation.settings import Threshold
+from recidia.exhibits import Exhibit, Finding
 from recidia.observed import Observed
 
 T = TypeVar("T")
@@ -43,7 +45,7 @@ class DiagnosticContext:
     Examples
     --------
     >>> import recidia as rc
-    >>> from recidia.api import Exhibit
+    >>> from recidia.api import Exhibit, Finding
     >>> def sizes(context):
     ...     frame = pd.DataFrame([(g.name, len(g.members)) for g in context.groups()], columns=["group", "rows"])
     ...     return [Exhibit("sizes", "Rows in each group", frame)]
@@ -54,8 +56,14 @@ class DiagnosticContext:
     [['everyone', 60], ['M', 45], ['F', 15]]
     """
 
-    def __init__(self, evaluation: Evaluation, fits: Fits, tables: Callable[[str], pd.DataFrame]) -> None:
-        self.evaluation, self.fits, self._tables = evaluation, fits, tables
+    def __init__(
+        self,
+        evaluation: Evaluation,
+        fits: Fits,
+        tables: Callable[[str], pd.DataFrame],
+        findings: Callable[[], list[Finding]],
+    ) -> None:
+        self.evaluation, self.fits, self._tables, self._findings = evaluation, fits, tables, findings
         self.data, self.settings = evaluation.data, evaluation.settings
         self.min_group, self.horizons = self.settings.min_group, self.settings.risk_horizons
         self.horizon = self.horizons[-1]
@@ -63,6 +71,8 @@ class DiagnosticContext:
         self.tested, self._first = np.unique(self.rows, return_index=True)
         self.exit = Exit(self.data, self.min_group)
         self._memory: dict[object, object] = {}
+        # What took fitting to find. The same study at another threshold shares it.
+        self.varied: dict[object, Evaluation] = {}
 
     # The candidates
 
@@ -91,6 +101,12 @@ class DiagnosticContext:
     def featured(self) -> list[Candidate]:
         """The few that are examined closely: `selected`, `with_features`, and up to two instruments."""
         return [c for c in dict.fromkeys([self.selected, self.with_features, *self.instruments[:2]]) if c]
+
+    @cached_property
+    def is_validation(self) -> bool:
+        """Whether the study's only models are instruments, so that there is nothing to choose or explain."""
+        models = [c for c in self.evaluation.results if not c.is_baseline]
+        return bool(self.instruments) and all(c.is_instrument for c in models)
 
     # Their predictions
 
@@ -157,7 +173,12 @@ class DiagnosticContext:
         self, candidate: Candidate, features: Mapping[str, Sequence[str]]
     ) -> dict[str, list[Estimate]]:
         """The `estimates` of a candidate that is cross-validated again on each list of columns."""
-        variants = self.fits.variants(self.evaluation, candidate, features)
+        if (key := (candidate, repr(features))) not in self.varied:
+            self.varied[key] = self.fits.variants(self.evaluation, candidate, features)
+        variants, threshold = self.varied[key], self.settings.threshold
+        # A variant is fitted at the first threshold, and only a metric of flags can tell.
+        if threshold != Threshold() and self.headline[0].metric.takes == "label":
+            variants = at_threshold(variants, self.fits, threshold)
         for variant, cause in variants.failed.items():
             raise RecidiaError(f"{candidate.label} failed on {variant.model.label}: {cause}")
         metrics = tuple(measure.metric for measure in self.headline)
@@ -221,6 +242,10 @@ class DiagnosticContext:
         """Another diagnostic's table as it is published. It is empty where it does not apply."""
         return self._tables(name)
 
+    def findings(self) -> list[Finding]:
+        """What the checks of the data found, and the other diagnostics that provide `"verdict"`."""
+        return self._findings()
+
     def published(self, exhibit: Exhibit) -> pd.DataFrame:
         """An exhibit's table as it will be published. Findings and conclusions should quote no other figures."""
         return self.exit.exhibit(exhibit).frame
@@ -231,7 +256,12 @@ class DiagnosticContext:
 
     @cached_property
     def words(self) -> Words:
-        return Words(self.data, tuple(self.evaluation.results))
+        return Words(self.evaluation)
+
+    @property
+    def design(self) -> str:
+        """How the rows were split, in the study's words."""
+        return self.words.reworded(self.evaluation.design)
 
     def _for(self, rows: Array, key: object, compute: Callable[[], T]) -> T:
         """Nearly every diagnostic asks about all `rows`, or all that were `tested`, so those answers are kept."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from recidia.audit.context import DiagnosticContext
 from recidia.audit.words import joined
 from recidia.evaluation import frames
+from recidia.evaluation.contributions import Contribution
 from recidia.exhibits import Exhibit, Finding
 
 
@@ -21,14 +22,24 @@ TABLES: dict[str, Callable[[DiagnosticContext], Exhibit]] = {
     "comparisons": lambda context: context.scores("comparisons", frames.comparisons(context.evaluation)),
     "failures": _failures,
     "cohort": lambda context: Exhibit(
-        "cohort", "How the cohort came about", context.data.cohort, section="method", folded=False
+        "cohort", "How the cohort came about", context.data.cohort, section="sample", folded=False
     ),
 }
+
+
+def part_findings(context: DiagnosticContext, made: Contribution) -> Iterator[Finding]:
+    """What went wrong while a component made its part of the report."""
+    who, cited = f"The {made.source.spec.kind} `{made.source.spec.name}`", context.words.cited
+    if made.failure:
+        yield Finding("caution", "part_failed", f"{who} could not add its part: {cited(made.failure)}")
+    for warning in made.warnings:
+        yield Finding("note", "warning", f"{who} warns: {cited(warning)}")
 
 
 def run_findings(context: DiagnosticContext) -> Iterator[Finding]:
     """What went wrong while fitting and scoring. Warnings that differ only in an unquoted number are one."""
     evaluation, kinds = context.evaluation, dict[str, tuple[str, dict[str, None]]]()
+    words = context.words
     for candidate in evaluation.ranked:
         for text in (
             context.exit.text(text) for task in evaluation.done[candidate] for text in task.warnings
@@ -36,13 +47,12 @@ def run_findings(context: DiagnosticContext) -> Iterator[Finding]:
             kind = re.sub(r"('[^']*')|\b\d[\d.,]*(?:e[+-]?\d+)?", r"\1", text)
             kinds.setdefault(kind, (text, {}))[1][candidate.model.label] = None
     for text, models in kinds.values():
-        yield Finding("note", "warning", f"{joined(map(context.words.candidate, models))}: {text}")
+        yield Finding("note", "warning", f"{joined(map(words.candidate, models))}: {words.cited(text)}")
     for candidate, cause in evaluation.failed.items():
-        name = context.words.candidate(candidate.label)
-        yield Finding("caution", "candidate_failed", f"{name} failed, and is not ranked: {cause}")
+        name = f"{words.candidate(candidate.label)} (`{candidate.model.spec.name}`)"
+        yield Finding("caution", "candidate_failed", f"{name} failed, and is not ranked: {words.cited(cause)}")
     for name, cause in evaluation.metric_errors.items():
-        yield Finding(
-            "caution", "metric_failed", f"The metric {name} failed, and is blank where it did: {cause}"
-        )
+        text = f"The metric `{name.partition('(')[0]}` failed, and is blank where it did: {words.cited(cause)}"
+        yield Finding("caution", "metric_failed", text)
     if context.data.simulated:
         yield Finding("note", "simulated", "The data are simulated. Nobody in them is real.")

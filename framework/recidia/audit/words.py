@@ -7,8 +7,9 @@ from functools import cached_property
 
 import pandas as pd
 
-from recidia.audit.candidate_names import candidate_names
+from recidia.audit.candidate_names import candidate_names, kind_name, with_options
 from recidia.audit.spans import span, unit_of
+from recidia.evaluation.candidates import Candidate
 from recidia.evaluation.evaluation import Evaluation
 from recidia.registry import default_registry
 
@@ -29,6 +30,7 @@ SHARES = (
     "observed_rate",
     "flagged",
     "false_positive_rate",
+    "mean_gap",
     "recall",
     "precision",
     "accuracy",
@@ -71,6 +73,12 @@ class Words:
         """The name of a candidate, a model or an encoder, in a table or a legend."""
         return self._names.get(label, label)
 
+    def described(self, candidate: Candidate) -> str:
+        """A candidate's model in full: its kind, and every option that the study gave it."""
+        given = candidate.model.use.settings.items()
+        options = {key: self.column(value) if isinstance(value, str) else value for key, value in given}
+        return with_options(kind_name(candidate.model), options)
+
     def called(self, label: str) -> str:
         """A candidate's name in a sentence. An only instrument that has no label is "the instrument"."""
         name, instruments = self.candidate(label), [c for c in self._evaluation.done if c.is_instrument]
@@ -99,7 +107,7 @@ class Words:
         return "people with " + joined(f"{self.column(part)} “{level}”" for part, level in pairs)
 
     def quoted(self, names: Iterable[str]) -> str:
-        """Columns in a sentence that asks the user to change them, so spelt as in the study file."""
+        """Columns in a sentence that asks the user to change them. The report adds their labels."""
         return joined(map(repr, names))
 
     @cached_property
@@ -186,8 +194,8 @@ def heading(name: object) -> str:
     >>> heading("recall"), heading("events_expected")
     ('Sensitivity', 'Events expected')
     """
-    if with_options := re.fullmatch(r"([\w.-]+)\((.*=.*)\)", str(name)):
-        return f"{heading(with_options[1])} ({re.sub('[=_]', ' ', with_options[2])})"
+    if called := re.fullmatch(r"([\w.-]+)\((.*=.*)\)", str(name)):
+        return f"{heading(called[1])} ({re.sub('[=_]', ' ', called[2])})"
     specs = (entry.spec for entry in default_registry().entries if entry.spec.name == name)
     text = next((spec.label for spec in specs if spec.kind == "metric"), "") or str(name).replace("_", " ")
     return _HEADINGS.get(str(name), text[:1].upper() + text[1:])

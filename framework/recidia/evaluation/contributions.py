@@ -16,7 +16,7 @@ from recidia.evaluation.candidates import PLAIN_ENCODER, Candidate
 from recidia.evaluation.choices import Choice, choices_of
 from recidia.evaluation.evaluation import Evaluation
 from recidia.evaluation.fits import Fits
-from recidia.exhibits import Exhibit, Finding, Item, ReportContext
+from recidia.exhibits import Exhibit, Item, ReportContext
 from recidia.protocols import Reports, has
 from recidia.registry import default_registry
 
@@ -31,30 +31,29 @@ _MOST_CELLS_FOR_TWIN = 5_000_000
 
 @frozen(eq=False)
 class Contribution:
-    """The items of one component, made with or about `candidate` if there is one."""
+    """The items of one component, made with or about `candidate` if there is one, and what went wrong."""
 
     source: Choice
     candidate: Candidate | None
     items: Items
+    failure: str = ""
+    warnings: tuple[str, ...] = ()
 
 
 def contribution(
     source: Choice, candidate: Candidate | None, make: Callable[[], Iterable[Item]]
 ) -> Contribution:
-    """What `make` returns, or why it could not. Its warnings become findings."""
+    """What `make` returns, or why it could not."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            items = list(make())
+            items, failure = list(make()), ""
             if strays := [item for item in items if not isinstance(item, Item)]:
                 raise RecidiaError(f"It returned {type(strays[0]).__name__}, not Exhibit or Finding.")
         except (Exception, SystemExit) as error:
-            text = f"The {source.spec.kind} {source.label} could not add its part: {cause_of(error)}"
-            items = [Finding("caution", "part_failed", text)]
+            items, failure = [], cause_of(error) or type(error).__name__
     said = dict.fromkeys(str(w.message) for w in caught if issubclass(w.category, RecidiaWarning))
-    return Contribution(
-        source, candidate, items + [Finding("note", "warning", f"{source.label}: {s}") for s in said]
-    )
+    return Contribution(source, candidate, items, failure, tuple(said))
 
 
 def from_components(evaluation: Evaluation, fits: Fits) -> list[Contribution]:

@@ -97,7 +97,7 @@ def forest_plot(
             offset = (number - (len(names) - 1) / 2) * 0.7 / max(len(names), 2)
             dots(axes, own["label"].map(rows.index) + offset, own, number, names[number], across=True)
         for stripe in range(0, len(rows), 2):
-            axes.axhspan(stripe - 0.5, stripe + 0.5, color="#f4f5f6", linewidth=0, zorder=0)
+            axes.axhspan(stripe - 0.5, stripe + 0.5, color=MUTED, alpha=0.07, linewidth=0, zorder=0)
         if (at := 1 if ratio else guide.get(title) if isinstance(guide, Mapping) else guide) is not None:
             guide_line(axes.axvline(at))
         axes.set_title(wrapped(title, max(14, 60 // len(parts))))

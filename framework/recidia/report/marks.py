@@ -1,7 +1,7 @@
 """What figures share: panels, series that are not told apart by colour alone, legends and labels."""
 
 from textwrap import fill
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,14 @@ def wrapped(text: object, width: int = 30) -> str:
     'Age at first\\narrest'
     """
     return fill(str(text), width, max_lines=_MOST_LINES, placeholder=" …", break_on_hyphens=False)
+
+
+def _colour(number: int) -> str:
+    """From the style in force, which is the house's unless the user has set their own."""
+    from matplotlib import rcParams
+
+    colours = rcParams["axes.prop_cycle"].by_key().get("color", SERIES)
+    return cast(str, colours[number % len(colours)])
 
 
 def each(frame: pd.DataFrame, column: str) -> list[pd.DataFrame]:
@@ -95,7 +103,7 @@ def dots(
         places if across else estimate,
         yerr=None if across else whiskers,
         xerr=whiskers if across else None,
-        color=SERIES[number % len(SERIES)],
+        color=_colour(number),
         marker=_MARKERS[number % len(_MARKERS)],
         markersize=4.5,
         linestyle="-" if linked else "",
@@ -115,7 +123,7 @@ def curves(axes: "Axes", frame: pd.DataFrame, x: str, series: str, step: bool = 
     >>> curves(Figure().subplots(), frame, "week", "group")
     """
     for number, rows in enumerate(each(frame, series)):
-        colour, label = SERIES[number % len(SERIES)], wrapped(rows[series].iloc[0], 45)
+        colour, label = _colour(number), wrapped(rows[series].iloc[0], 45)
         axes.fill_between(
             rows[x],
             rows["low"],

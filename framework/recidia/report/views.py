@@ -17,7 +17,7 @@ def at_last_horizon(frame: pd.DataFrame) -> pd.DataFrame:
     >>> at_last_horizon(pd.DataFrame({"horizon": [26, 52, None]})).index.tolist()
     [1, 2]
     """
-    return frame[~(frame["horizon"] < frame["horizon"].max())]
+    return frame.loc[~(frame["horizon"] < frame["horizon"].max())]
 
 
 def horizon_names(frame: pd.DataFrame, before: str = ", within ") -> pd.Series:

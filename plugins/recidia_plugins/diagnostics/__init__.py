@@ -29,9 +29,16 @@ def recidia_diagnostics() -> list[DiagnosticSpec]:
     verdict = ("verdict",)
     return [
         _diagnostic("giveaway", "Features that leak the outcome", (), ("verdict", "doubt")),
+        _diagnostic("sample", "The table of the sample: its outcome, groups and features"),
         _diagnostic("ranking", "Each candidate against the best and the baseline", provides=verdict),
         _diagnostic("winner", "The best candidate's figure, corrected for the luck of winning"),
         _diagnostic("calibration", "Observed against predicted rates, in equal parts of the cohort"),
+        _diagnostic(
+            "smooth_calibration",
+            "A smooth calibration curve, with its integrated index",
+            ("smooth_calibration", "calibration_index"),
+            verdict,
+        ),
         _diagnostic("risk_bands", "Observed rates in round bands of risk"),
         _diagnostic("subgroups", "Observed beside predicted rates, for the study's subgroups"),
         _diagnostic("roc", "The ROC curve"),
@@ -61,4 +68,6 @@ def recidia_diagnostics() -> list[DiagnosticSpec]:
         _diagnostic("train_test", "Training beside test figures"),
         _diagnostic("tuning", "The options that tuning chose"),
         _diagnostic("blanks", "Blanks that mark a group, and blanks or levels that training lacked", ()),
+        _diagnostic("next_steps", "What the readers should do next", (), verdict),
+        _diagnostic("model_card", "The selected model's use, population, inputs, validation and limits"),
     ]

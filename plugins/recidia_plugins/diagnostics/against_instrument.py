@@ -31,7 +31,7 @@ def against_instrument(context: DiagnosticContext) -> Iterator[Item]:
         (frame["instrument"] == label) & (frame["metric"] == metric) & (frame["better"] > 0)
     ]
     if len(ahead) == 1:
-        who = f"The model {context.words.candidate(ahead.iloc[0])}"
+        who = context.words.candidate(ahead.iloc[0])
     else:
         who = f"Each of {len(ahead)} models" if len(ahead) else "No model clearly"
     yield Conclusion("instrument", f"{who} beats {context.words.called(label)}.")

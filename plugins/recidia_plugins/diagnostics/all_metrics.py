@@ -21,5 +21,5 @@ def _view(frame: pd.DataFrame) -> pd.DataFrame:
     metrics = {"Metric": frame["metric"].map(heading)}
     if frame["horizon"].nunique() < 2:
         return side_by_side(frame, metrics, frame["candidate"])
-    across = horizon_names(frame, "Horizon ").replace("", "Over all times")
+    across = horizon_names(frame, "Within ").replace("", "Over all times")
     return side_by_side(frame, {HEADING: frame["candidate"]} | metrics, across).fillna("")

@@ -12,13 +12,12 @@ from recidia.api import (
     Item,
     dots,
     each,
-    guide_line,
-    in_percent,
+    horizon_names,
     legend_above,
     panels,
     quantile_edges,
 )
-from recidia_plugins.diagnostics.shared.bands import band_count, rates_in_bands, refitted_note
+from recidia_plugins.diagnostics.shared.bands import band_count, calibration_axes, tests_risks, rates_in_bands, refitted_note
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,28 +34,26 @@ def calibration(context: DiagnosticContext) -> Iterator[Item]:
         # An edge between equal parts is somebody's own risk.
         frame.drop(columns=["risk_from", "risk_to"]),
         "People are sorted by risk into parts of about equal size. On the dashed line, a risk means what it says. "
-        "Points above it are risks that are too low, and points below it too high." + refitted_note(context),
+        "Points above it are risks that are too low, and points below it too high."
+        + f" The figure shows the last {_MOST_PANELS} horizons." * (len(context.horizons) > _MOST_PANELS)
+        + refitted_note(context),
         _draw,
         "The share who had the event against the predicted risk, with intervals and the diagonal of perfect "
         "calibration.",
         people="people",
         rates=("predicted", *FIGURES),
         section="calibration",
+        in_report=tests_risks(context),
     )
 
 
 def _draw(frame: pd.DataFrame, figure: "Figure") -> None:
-    horizons = each(frame, "horizon")[-_MOST_PANELS:]
+    horizons, names = each(frame, "horizon")[-_MOST_PANELS:], horizon_names(frame, "Within ")
     size = (4.4, 3.9) if len(horizons) == 1 else (3.5, 3.2 if len(horizons) in (2, 4) else 2.5)
     grid = panels(figure, len(horizons), 2 if len(horizons) == 4 else 3, size)
     for axes, at_horizon in zip(grid, horizons, strict=True):
         for number, rows in enumerate(each(at_horizon, "candidate")):
             dots(axes, rows["predicted"], rows, number, rows["candidate"].iloc[0], linked=True)
-        top = min(1.02, 1.05 * at_horizon[["predicted", "high"]].fillna(0.01).to_numpy().max())
-        guide_line(axes.axline((0, 0), (1, 1)))
-        horizon = at_horizon["horizon"].iloc[0]
-        axes.set(xlim=(0, top), ylim=(0, top), xlabel="Predicted risk", ylabel="Had the event")
-        axes.set_title("" if pd.isna(horizon) else f"Horizon {horizon:g}")
-        axes.locator_params(nbins=5)
-        in_percent(axes.xaxis, axes.yaxis)
+        calibration_axes(axes, at_horizon)
+        axes.set_title(names[at_horizon.index[0]])
     legend_above(figure)

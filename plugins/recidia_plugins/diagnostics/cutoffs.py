@@ -17,7 +17,6 @@ from recidia.api import (
 )
 from recidia_plugins.diagnostics.shared.by_group import (
     GAPS_CAPTION,
-    RATES_CAPTION,
     against_reference,
     at_cutoffs,
     errors_in_words,
@@ -54,7 +53,7 @@ def cutoffs(context: DiagnosticContext) -> Iterator[Item]:
     )
     rates = withheld(context, frame)[[*_KEYS, "metric", *FIGURES]]
     yield Exhibit(
-        "cutoff_rates", "Errors at each cutoff", rates, RATES_CAPTION, section="instrument", view=_rates_view
+        "cutoff_rates", "Errors at each cutoff", rates, section="instrument", view=_rates_view
     )
     gaps, title = against_reference(rates, _KEYS[:2]), "Gaps between groups at each cutoff"
     yield Exhibit("cutoff_gaps", title, gaps, GAPS_CAPTION, section="instrument", view=gaps_view)

@@ -47,6 +47,7 @@ def decision_curve(context: DiagnosticContext) -> Iterator[Item]:
         _draw,
         "Net benefit against the threshold, beside flagging everyone and flagging nobody.",
         section="thresholds",
+        in_report=not context.is_validation,
     )
 
 

@@ -6,15 +6,14 @@ import numpy as np
 import pandas as pd
 
 from recidia.api import (
-    SHARES,
     Conclusion,
     DiagnosticContext,
     Exhibit,
     Finding,
     Item,
     at_last_horizon,
+    capitalised,
     holm,
-    in_prose,
     joined,
     percent,
 )
@@ -30,6 +29,9 @@ from recidia_plugins.diagnostics.shared.comparing import SIGNIFICANT
 from recidia_plugins.diagnostics.shared.instruments import at_each_cutoff
 
 _GROUPS_NAMED = 3
+_GAPS_IN_VERDICT = 3
+# In the order in which they matter to the people wronged.
+_HARMS = ["false_positive_rate", "observed_expected", "recall", "precision", "auc"]
 _KEYS = ["candidate", "cutoff"]
 
 
@@ -39,15 +41,16 @@ def group_gaps(context: DiagnosticContext) -> Iterator[Item]:
     if context.selected.is_baseline:
         return
     judged = _judged(context)
-    marked = judged[judged["stands_out"]]
-    yield from _findings(context, marked.sort_values("p_value", kind="stable"))
+    marked = judged[judged["stands_out"]].sort_values("p_value", kind="stable")
+    marked = marked.assign(text=[_in_words(context, gap) for _, gap in marked.iterrows()])
+    yield from _findings(context, marked)
     columns = joined(map(context.words.column, (marked if len(marked) else judged)["column"].unique()))
     if not context.data.group_labels:
         text = "No groups were audited, so the study cannot say whether errors fall evenly."
     elif judged.empty:
         text = "The groups are too small to say whether errors fall evenly."
     elif len(marked):
-        text = f"Errors fall unevenly by {columns}: see the findings."
+        text = "\n".join([f"Errors fall unevenly by {columns}.", *_clearest(context, marked)])
     else:
         text = f"No clear difference in errors was found by {columns}, though one may exist."
     yield Conclusion("fairness", text)
@@ -74,30 +77,74 @@ def _judged(context: DiagnosticContext) -> pd.DataFrame:
     return gaps.assign(stands_out=sure & (gaps["estimate"].abs() >= gaps["metric"].map(SMALLEST_GAP)))
 
 
+def _clearest(context: DiagnosticContext, marked: pd.DataFrame) -> list[str]:
+    """For the first page: different kinds of harm, about the selected candidate if it has any."""
+    first = marked.sort_values("candidate", key=lambda label: label != context.selected.label, kind="stable")
+    (label, cutoff), rows = next(iter(first.groupby(_KEYS, sort=False)))
+    rows = rows.drop_duplicates(["column", "metric"])
+    rows = rows.assign(harm=rows["metric"].map(_HARMS.index), crossed=rows["column"].str.contains(" × "))
+    rows = rows.sort_values("harm", kind="stable")
+    rows = rows.assign(turn=rows.groupby("column").cumcount())
+    # Each column has its say before any has a second, but a crossed one mostly repeats its parts.
+    texts = rows.sort_values(["crossed", "turn"], kind="stable")["text"].tolist()[:_GAPS_IN_VERDICT]
+    if label != context.selected.label or cutoff:
+        texts[0] = f"{capitalised(_who(context, label, cutoff))} {texts[0].removeprefix('It ')}"
+    return texts + ["The findings give more."] * (len(marked) > len(texts))
+
+
+def _who(context: DiagnosticContext, label: object, cutoff: object) -> str:
+    return context.words.called(str(label)) + (f" at “{cutoff}”" if cutoff else "")
+
+
 def _findings(context: DiagnosticContext, marked: pd.DataFrame) -> Iterator[Finding]:
     for (candidate, cutoff), rows in marked.groupby(_KEYS):
         # Each column's surest group comes before any column's second.
         named = rows.drop_duplicates(["column", "group"])[["column", "group"]]
         named = named.iloc[np.argsort(named.groupby("column").cumcount(), kind="stable")]
-        most, of_group = max(_GROUPS_NAMED, named["column"].nunique()), rows.groupby(["column", "group"])
-        gaps = [_in_words(context, of_group.get_group(tuple(key))) for key in named.to_numpy()[:most]]
-        who = context.words.called(str(candidate)) + (f" at “{cutoff}”" if cutoff else "")
+        most = max(_GROUPS_NAMED, named["column"].nunique())
+        harms = rows.sort_values("metric", key=lambda metric: metric.map(_HARMS.index))
+        texts = harms.groupby(["column", "group"])["text"].agg(" ".join)
+        gaps = [texts[column, group] for column, group in named.to_numpy()[:most]]
         more = [f"The table of gaps has {len(named) - most} more."] * (len(named) > most)
-        yield Finding(
-            "caution", "group_gap", "\n".join([f"The errors of {who} differ between groups.", *gaps, *more])
-        )
+        opening = f"The errors of {_who(context, candidate, cutoff)} differ between groups."
+        yield Finding("caution", "group_gap", "\n".join([opening, *gaps, *more]))
 
 
-def _in_words(context: DiagnosticContext, gaps: pd.DataFrame) -> str:
-    def figures(metric: str, ours: float, theirs: float, quotable: bool) -> str:
-        if not quotable:
-            return f"{in_prose(metric)} clearly {'higher' if ours > theirs else 'lower'} (the figures are withheld)"
-        shown = [percent(value) if metric in SHARES else f"{value:.2f}" for value in (ours, theirs)]
-        return f"{in_prose(metric)} {' against '.join(shown)}"
+def _in_words(context: DiagnosticContext, gap: pd.Series) -> str:
+    """Whom the gap wrongs, be that the group or its reference, and how."""
+    metric, event = gap["metric"], context.words.event
+    faults = {"false_positive_rate": np.positive, "observed_expected": lambda ratio: abs(np.log(max(ratio, 1e-9)))}
+    fault = faults.get(metric, np.negative)
+    sides = [(gap["group"], gap["in_group"]), (gap["reference"], gap["in_reference"])]
+    (other, theirs), (wronged, ours) = sorted(sides, key=lambda side: fault(side[1]))
+    whom, beside = context.words.group(gap["column"], wronged), f"for “{other}”"
+    if metric == "observed_expected":
+        claim = f"It {'overstates' if ours < 1 else 'understates'} the risk of {whom}"
+        figures = _predicted_and_observed(context, gap, wronged, ours)
+    elif metric == "false_positive_rate":
+        claim = f"It wrongly flags more {whom}"
+        figures = f"{_count(ours)} in 100 of those who did not have {event}, against {_count(theirs)} {beside}"
+    elif metric == "recall":
+        claim = f"It misses more {whom}"
+        figures = f"{_count(1 - ours)} in 100 of those who had {event}, against {_count(1 - theirs)} {beside}"
+    elif metric == "precision":
+        claim = f"It is more often wrong when it flags {whom}"
+        figures = f"{_count(1 - ours)} in 100 did not have {event}, against {_count(1 - theirs)} {beside}"
+    else:
+        claim, figures = f"It is worse at telling apart {whom}", f"an AUC of {ours:.2f}, against {theirs:.2f} {beside}"
+    if not (gap["quotable"] and figures):
+        return f"{claim}, compared with “{other}” (the figures are withheld)."
+    return f"{claim}: {figures}."
 
-    rows = gaps.sort_values("metric")[["metric", "in_group", "in_reference", "quotable"]].to_numpy()
-    column, group, reference = gaps[["column", "group", "reference"]].iloc[0]
-    return (
-        f"By {context.words.column(column)}, {group!r} beside {reference!r}: "
-        f"{', '.join(figures(*row) for row in rows)}."
-    )
+
+def _predicted_and_observed(context: DiagnosticContext, gap: pd.Series, group: str, ratio: float) -> str:
+    rates = at_last_horizon(context.table("groups"))
+    own = rates[(rates[["column", "group", "metric"]] == [gap["column"], group, "observed_rate"]).all(axis=1)]
+    if not (rate := own["estimate"].iloc[0]) > 0:
+        return ""
+    return f"it predicts that {_count(rate / ratio)} in 100 will have {context.words.event}, and {_count(rate)} did"
+
+
+def _count(share: float) -> str:
+    """In 100, with a decimal where it is small."""
+    return percent(share).removesuffix("%").removesuffix(".0")

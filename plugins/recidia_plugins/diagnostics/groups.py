@@ -23,7 +23,6 @@ from recidia.api import (
 )
 from recidia_plugins.diagnostics.shared.by_group import (
     AUDIT_COLUMNS,
-    RATES_CAPTION,
     auc_in_words,
     errors_in_words,
     for_everyone,
@@ -47,9 +46,9 @@ def groups(context: DiagnosticContext) -> Iterator[Item]:
         "groups",
         "Errors by group",
         table[[*AUDIT_COLUMNS, "candidate", "people"]],
-        f"Judged on {words.event}{words.by(context.horizon)}, with people flagged at "
-        f"{context.settings.threshold.describe()}. {RATES_CAPTION} Observed ÷ predicted is above 1 where risks are too "
-        "low. Where groups have different event rates, no imperfect model can make all of these equal.",
+        f"Judged on who had {words.event}{words.by(context.horizon)}, with people flagged at "
+        f"{context.settings.threshold.describe()}. Where groups have different event rates, no imperfect model can "
+        "make all of these equal.",
         _draw,
         "Error rates and calibration in each group, as dots with intervals. The table below gives the numbers.",
         section="audit",

@@ -1,8 +1,9 @@
 """Two informants' answers to one question, raw and encoded, as densities for each outcome."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import combinations
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from recidia.api import (
     Exhibit,
     Item,
     Sample,
+    Words,
     column_kind,
     each,
     has,
@@ -24,6 +26,7 @@ from recidia.api import (
     panels,
     wrapped,
 )
+from recidia_plugins.diagnostics.shared.comparing import Encodes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,19 +39,14 @@ _LEVELS = (0.3, 0.55, 0.8)
 _STYLES = {"event": ("Had the event", EVENT, "solid"), "no event": ("Did not", NO_EVENT, "dashed")}
 
 
-class _Encodes(Protocol):
-    @property
-    def encoded_(self) -> Collection[str]: ...
-
-
 def informants(context: DiagnosticContext) -> Iterator[Item]:
     """`density` is relative to its peak. `people` counts each cell only when `min_group` is 1."""
     if len(context.data.feature_sets) < 2:
         return
     X, parts, least = context.data.X.take(context.first_rows), [], context.min_group
-    sample = context.sample(context.first_rows, context.horizon)
+    sample, called = context.sample(context.first_rows, context.horizon), context.words.column
     for pair in _pairs(X, context.data.feature_sets.values(), sample):
-        views = {"raw": [_axis(X[name]) for name in pair]} | _encoded(context, X, pair)
+        views = {"raw": [_axis(X[name].rename(called(name))) for name in pair]} | _encoded(context, X, pair)
         for view, ((x_label, x), (y_label, y)) in views.items():
             about = {"pair": " and ".join(pair), "view": view, "x_label": x_label, "y_label": y_label}
             parts += [pd.DataFrame(about | density) for density in _densities(x, y, sample, least)]
@@ -60,7 +58,7 @@ def informants(context: DiagnosticContext) -> Iterator[Item]:
         f"Closely matching features from two sets. Contours show where people with and without {context.words.event}"
         f"{context.words.by(context.horizon)} are concentrated. {dots} An encoding was fitted on these same people, "
         "so it overstates how well they separate.",
-        _draw,
+        partial(_draw, context.words),
         "Contours of two informants' answers for people with and without the event, raw and, if any encoder changed "
         "them, encoded.",
         section="explanations",
@@ -112,7 +110,7 @@ def _pairs(X: pd.DataFrame, sets: Iterable[list[str]], sample: Sample) -> list[t
 def _encoded(
     context: DiagnosticContext, X: pd.DataFrame, pair: tuple[str, str]
 ) -> dict[str, list[tuple[str, Array]]]:
-    tried = {PLAIN_ENCODER}
+    tried, words = {PLAIN_ENCODER}, context.words
     for candidate in context.candidates:
         if (
             candidate in context.fits
@@ -121,10 +119,10 @@ def _encoded(
         ):
             tried.add(candidate.key[0])
             predictor = context.fits.predictor(candidate)
-            if has(predictor.encoder, _Encodes) and (changed := set(pair) & set(predictor.encoder.encoded_)):
+            if has(predictor.encoder, Encodes) and (changed := set(pair) & set(predictor.encoder.encoded_)):
                 encoded = predictor.encode(X)
                 axes = [
-                    (f"{name}, encoded", encoded[name].to_numpy(float)) if name in changed else _axis(X[name])
+                    (f"{words.column(name)}, encoded", encoded[name].to_numpy(float)) if name in changed else _axis(X[name].rename(words.column(name)))
                     for name in pair
                 ]
                 return {f"encoded by {candidate.key[0]}": axes}
@@ -171,7 +169,7 @@ def _grid(values: Array) -> tuple[Array, Array, float]:
     return centres.round(2 - int(np.floor(np.log10(step)))), cells, float(width / step)
 
 
-def _draw(frame: pd.DataFrame, figure: "Figure") -> None:
+def _draw(words: Words, frame: pd.DataFrame, figure: "Figure") -> None:
     views = [view for pair in each(frame, "pair") for view in each(pair, "view")]
     for axes, view in zip(panels(figure, len(views), 2, (3.5, 3.1)), views, strict=True):
         for side, (outcome, (label, colour, dashes)) in zip((1, -1), _STYLES.items(), strict=True):
@@ -186,6 +184,7 @@ def _draw(frame: pd.DataFrame, figure: "Figure") -> None:
             sizes = dots["people"] * 9 / np.maximum(1, view["people"].max() / 12)
             axes.scatter(dots["x"] + beside, dots["y"], sizes, colour, alpha=0.7, linewidths=0)
         first = view.iloc[0]
+        encoder = first["view"].removeprefix("encoded by ")
         axes.set(xlabel=wrapped(first["x_label"], 48), ylabel=wrapped(first["y_label"], 40))
-        axes.set_title(wrapped(first["view"].capitalize()[0] + first["view"][1:], 44))
+        axes.set_title(wrapped("As answered" if encoder == "raw" else words.candidate(encoder), 44))
     legend_above(figure)

@@ -22,7 +22,7 @@ from recidia.api import (
     percent,
     round_edges,
 )
-from recidia_plugins.diagnostics.shared.bands import band_count, rates_in_bands, refitted_note
+from recidia_plugins.diagnostics.shared.bands import band_count, rates_in_bands, refitted_note, tests_risks
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -44,6 +44,7 @@ def risk_bands(context: DiagnosticContext) -> Iterator[Item]:
         section="calibration",
         view=_view,
         folded=True,
+        in_report=tests_risks(context),
     )
 
 

@@ -27,7 +27,7 @@ _POINTS = 30
 
 
 def roc(context: DiagnosticContext) -> Iterator[Item]:
-    """`estimate` is the recall at each false-positive rate."""
+    """`estimate` is the sensitivity at each false-positive rate."""
     sample, rows = context.sample(context.tested, context.horizon), []
     if sample.rarer < context.min_group:
         return
@@ -50,7 +50,7 @@ def roc(context: DiagnosticContext) -> Iterator[Item]:
         f"A lower threshold catches more of those who have {context.words.event}{context.words.by(context.horizon)}, "
         "and flags more of those who do not. The further above the dashed line of chance, the better.",
         _draw,
-        "Recall against the false-positive rate as the threshold falls, with the diagonal of chance.",
+        "Sensitivity against the false-positive rate as the threshold falls, with the diagonal of chance.",
         section="thresholds",
     )
 
@@ -59,7 +59,7 @@ def _draw(frame: pd.DataFrame, figure: "Figure") -> None:
     (axes,) = panels(figure, 1, 1, (4.4, 3.9))
     curves(axes, frame, "false_positive_rate", "candidate")
     guide_line(axes.axline((0, 0), (1, 1)))
-    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Flagged, of those without the event (false-positive rate)")
-    axes.set_ylabel("Flagged, of those with the event (recall)")
+    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="False-positive rate")
+    axes.set_ylabel("Sensitivity")
     in_percent(axes.xaxis, axes.yaxis)
     legend_above(figure)

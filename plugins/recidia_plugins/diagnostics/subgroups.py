@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from recidia.api import (
+    EVERYONE,
     FIGURES,
     HEADING,
     Cell,
@@ -17,7 +18,7 @@ from recidia.api import (
     estimate_cells,
     horizon_names,
 )
-from recidia_plugins.diagnostics.shared.bands import mean_risk
+from recidia_plugins.diagnostics.shared.bands import mean_risk, tests_risks
 
 _ABOUT = ["subgroup", "horizon", "people"]
 _OBSERVED = ["observed", "low", "high"]
@@ -56,6 +57,7 @@ def subgroups(context: DiagnosticContext) -> Iterator[Item]:
         rates=(*_OBSERVED, *risks),
         printed=bool(chosen),
         section="calibration",
+        in_report=bool(chosen) or tests_risks(context),
         view=partial(_view, context.words),
     )
 
@@ -65,8 +67,8 @@ def _view(words: Words, frame: pd.DataFrame) -> pd.DataFrame:
         return estimate_cells(frame[columns].set_axis(FIGURES, axis=1) / 100, "observed_rate")
 
     about = {
-        HEADING: horizon_names(frame, "Horizon "),
-        "Subgroup": frame["subgroup"],
+        HEADING: horizon_names(frame, "Within "),
+        "Subgroup": frame["subgroup"].replace(EVERYONE, "Everyone"),
         "People": frame["people"],
     }
     models = frame.columns.drop([*_ABOUT, *_OBSERVED])[:_MOST_MODELS]

@@ -14,4 +14,11 @@ def tuning(context: DiagnosticContext) -> Iterator[Item]:
     chosen = pd.DataFrame(rows, columns=["encoder", "model", "chosen"])
     frame = chosen.groupby(list(chosen.columns), sort=False).size().reset_index(name="splits")
     caption = "Each split chose on its own training rows."
-    yield Exhibit("tuning", "Options chosen by tuning", frame, caption, section="comparison")
+    names = {c.key: context.words.candidate(c.label) for c in context.candidates}
+
+    def view(frame: pd.DataFrame) -> pd.DataFrame:
+        models = [names[key] for key in zip(frame["encoder"], frame["model"], strict=True)]
+        options = frame["chosen"].str.replace("[=_]", " ", regex=True)
+        return pd.DataFrame({"Model": models, "Chosen": options, "Splits": frame["splits"]})
+
+    yield Exhibit("tuning", "Options chosen by tuning", frame, caption, section="comparison", view=view)

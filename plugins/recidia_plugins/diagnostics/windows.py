@@ -1,6 +1,7 @@
 """Each model under encoders that differ in their window alone."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
@@ -12,6 +13,7 @@ from recidia.api import (
     DiagnosticContext,
     Exhibit,
     Item,
+    Words,
     dots,
     each,
     has,
@@ -53,7 +55,7 @@ def windows(context: DiagnosticContext) -> Iterator[Item]:
         frame.assign(window=frame["encoder"].map(family)),
         "A wider window W smooths each level's event rate over more of its neighbours. Up to four models are drawn, "
         "best first.",
-        _draw,
+        partial(_draw, context.words),
         "One panel for each metric, with a line for each model from no encoding to the widest window.",
         section="comparison",
         view=lambda frame: side_by_side(frame, {"Model": frame["candidate"]}),
@@ -61,7 +63,7 @@ def windows(context: DiagnosticContext) -> Iterator[Item]:
     )
 
 
-def _draw(frame: pd.DataFrame, figure: "Figure") -> None:
+def _draw(words: Words, frame: pd.DataFrame, figure: "Figure") -> None:
     frame = frame.fillna({"window": 0})
     models, sizes, metrics = (
         frame["model"].unique()[:_MOST_MODELS],
@@ -74,7 +76,7 @@ def _draw(frame: pd.DataFrame, figure: "Figure") -> None:
         for number, model in enumerate(models):
             own = of_metric[of_metric["model"] == model].sort_values("window")
             places = np.searchsorted(sizes, own["window"]) + 0.1 * (number - (len(models) - 1) / 2)
-            dots(axes, places, own, number, model, linked=True)
+            dots(axes, places, own, number, words.candidate(model), linked=True)
         axes.set_xticks(range(len(sizes)), [f"W = {size:g}" if size else "Not encoded" for size in sizes])
         axes.set_title(heading(metric := of_metric["metric"].iloc[0]))
         axes.grid(axis="y")

@@ -52,7 +52,7 @@ def winner(context: DiagnosticContext) -> Iterator[Item]:
         section="ranking",
         view=_view,
     )
-    if f"{ranked[0]:.3f}" != f"{corrected[0]:.3f}":
+    if f"{ranked[0]:.3f}" != f"{corrected[0]:.3f}" and not context.is_validation:
         text = (
             f"{context.words.candidate(best.label)} owes part of its lead to luck. On new people, expect its "
             f"{in_prose(metric.name)} to be {corrected[0]:.3f}, not {ranked[0]:.3f}."

@@ -1,12 +1,16 @@
 """Observed against predicted rates in bands of risk."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from recidia.api import FIGURES, Array, DiagnosticContext, Sample, by_code, joined, joined_edges
+from recidia.api import FIGURES, Array, DiagnosticContext, Sample, by_code, guide_line, in_percent, joined, joined_edges
 from recidia_plugins.diagnostics.shared.instruments import is_refitted
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 # Thinner bands show noise, not calibration.
 _ROWS_IN_A_BAND = 60
@@ -22,6 +26,20 @@ def refitted_note(context: DiagnosticContext) -> str:
         f" The risks of {joined(names)} were refitted in this study, so they do not test its own norms."
         * bool(names)
     )
+
+
+def tests_risks(context: DiagnosticContext) -> bool:
+    """Whether any featured risks are a candidate's own. Refitted ones fit by construction, and show nothing."""
+    return not all(is_refitted(context, candidate) for candidate in context.featured)
+
+
+def calibration_axes(axes: "Axes", rows: pd.DataFrame) -> None:
+    """Equal scales that fit the rows, with the diagonal on which a risk means what it says."""
+    top = min(1.02, 1.05 * rows[["predicted", "high"]].fillna(0.01).to_numpy().max())
+    guide_line(axes.axline((0, 0), (1, 1)))
+    axes.set(xlim=(0, top), ylim=(0, top), xlabel="Predicted risk", ylabel="Had the event")
+    axes.locator_params(nbins=5)
+    in_percent(axes.xaxis, axes.yaxis)
 
 
 def well_filled(context: DiagnosticContext, edges: Array, risk: Array, horizon: float | None) -> Array:

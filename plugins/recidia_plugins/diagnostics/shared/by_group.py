@@ -38,10 +38,6 @@ GAPS_CAPTION = (
     "Each group minus its reference group, with rates in percentage points. The findings allow for the number of "
     "comparisons; these intervals do not."
 )
-RATES_CAPTION = (
-    "The false-positive rate is the share flagged among those without the event, recall the share flagged among "
-    "those with it, and precision the share of the flagged who had it."
-)
 AUDIT_COLUMNS = ["encoder", "model", "column", "group", "metric", "horizon", *FIGURES]
 _ALWAYS = (
     "false_positive_rate",
@@ -186,7 +182,8 @@ def errors_in_words(context: DiagnosticContext, who: str, rates: pd.Series) -> s
         return ""
     return (
         f"{who} flags {percent(rates['flagged'])} of people. Of those flagged, {percent(1 - rates['precision'])} did "
-        f"not have {context.words.event}, and it misses {percent(1 - rates['recall'])} of those who did."
+        f"not have {context.words.event}, and it misses {percent(1 - rates['recall'])} of those who did. That is a "
+        f"positive predictive value of {percent(rates['precision'])} and a sensitivity of {percent(rates['recall'])}."
     )
 
 

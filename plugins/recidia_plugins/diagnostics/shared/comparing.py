@@ -1,7 +1,7 @@
 """The study's metrics, picked, subtracted and drawn for comparing candidates."""
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterable, Sequence
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,13 @@ SIGNIFICANT = 0.05
 GUIDES = {"auc": 0.5, "concordance": 0.5, "balanced_accuracy": 0.5, "observed_expected": 1.0}
 _KEYS = ["encoder", "model", "metric", "horizon"]
 _CLASSIC = ("balanced_accuracy", "auc", "precision", "recall")
+
+
+class Encodes(Protocol):
+    """A fitted encoder that says which columns it changed."""
+
+    @property
+    def encoded_(self) -> Collection[str]: ...
 
 
 def picked(context: DiagnosticContext, frame: pd.DataFrame, measures: Sequence[Measure]) -> pd.DataFrame:

@@ -83,7 +83,7 @@ def risk_levels(context: DiagnosticContext) -> Iterator[Item]:
         people=frame["denominator"],
         rates=tuple(_DESCRIBING),
         printed=True,
-        section="What do the risk levels mean?",
+        section="levels",
         view=_view,
     )
     yield exhibit

@@ -79,7 +79,7 @@ def sites(context: DiagnosticContext) -> Iterator[Item]:
         "A forest plot of each site's figures, with their pooled mean and the range for a new site at the top.",
         people=frame["denominator"],
         rates=(*FIGURES, *_RANGE),
-        section="Does it hold at other sites?",
+        section="sites",
         view=_view,
     )
     yield exhibit

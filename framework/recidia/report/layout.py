@@ -1,0 +1,1 @@
+from matplotlib.layout_engine import ConstrainedLayoutEngine as Margins
