@@ -18,9 +18,9 @@ from recidia.evaluation.fits import Fits
 from recidia.evaluation.rethreshold import at_threshold
 from recidia.evaluation.settings import Threshold
 from recidia.exhibits import Finding
-from recidia.report import write_report
 from recidia.report.content import figure_of
 from recidia.report.page import summary
+from recidia.report.writing import write_report
 from recidia.saving.final_model import save_model
 
 if TYPE_CHECKING:
@@ -53,7 +53,9 @@ class Result:
 
         Nothing is refitted, so options that were tuned stay as they were chosen.
         """
-        moved = Result(at_threshold(self.evaluation, self.fits, Threshold.of(threshold)), self.fits, self.notes)
+        moved = Result(
+            at_threshold(self.evaluation, self.fits, Threshold.of(threshold)), self.fits, self.notes
+        )
         moved.auditor.share_fits_with(self.auditor)
         return moved
 

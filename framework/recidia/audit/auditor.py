@@ -98,7 +98,9 @@ class Auditor:
         doubts = [sentence for sentence in said if sentence.topic == "doubt"]
         rest = sorted((s for s in said if s.topic != "doubt"), key=lambda s: _place(s.topic, TOPICS))
         if not doubts and any(finding.level == "serious" for finding in self._given):
-            doubts = [Conclusion("doubt", "Read the serious findings first, as they put these figures in doubt.")]
+            doubts = [
+                Conclusion("doubt", "Read the serious findings first, as they put these figures in doubt.")
+            ]
         if self.context.too_few:
             text = f"Fewer than {self.context.min_group} tested people have a known outcome, so the figures are withheld."
             rest = [Conclusion("people", text)]
@@ -133,7 +135,10 @@ class Auditor:
         evaluation, fits = self.context.evaluation, self.context.fits
         diagnostics = [self._run(choice) for choice in self._listed]
         if (order := (evaluation.selected, *evaluation.ranked)) not in self._of_components:
-            self._of_components[order] = [*from_explainers(evaluation, fits), *from_components(evaluation, fits)]
+            self._of_components[order] = [
+                *from_explainers(evaluation, fits),
+                *from_components(evaluation, fits),
+            ]
         return [*diagnostics, *map(self._passed, self._of_components[order])]
 
     @cached_property
@@ -198,7 +203,9 @@ class Auditor:
             except Exception as error:
                 what = f"The table `{item.name}`" if isinstance(item, Exhibit) else "A finding"
                 cause = self.context.words.cited(cause_of(error))
-                return Finding("caution", "part_failed", f"{what} of `{made.source.spec.name}` is left out: {cause}")
+                return Finding(
+                    "caution", "part_failed", f"{what} of `{made.source.spec.name}` is left out: {cause}"
+                )
 
         return evolve(made, items=list(map(passed, [*made.items, *record.part_findings(self.context, made)])))
 

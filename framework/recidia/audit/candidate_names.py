@@ -50,8 +50,14 @@ def candidate_names(evaluation: Evaluation, column: Callable[[str], str]) -> dic
         encoder, model = candidate.key
         names[candidate.label] = models[model]
         if encoder != PLAIN_ENCODER and pairings[model] > 1:
-            named = encoders[encoder] if candidate.encoder and candidate.encoder.use.title else _lower(encoders[encoder])
-            names[candidate.label] += " (nothing encoded)" if _is_plain(evaluation, candidate) else f" with {named}"
+            named = (
+                encoders[encoder]
+                if candidate.encoder and candidate.encoder.use.title
+                else _lower(encoders[encoder])
+            )
+            names[candidate.label] += (
+                " (nothing encoded)" if _is_plain(evaluation, candidate) else f" with {named}"
+            )
     return encoders | {PLAIN_ENCODER: "Not encoded"} | models | _numbered(names)
 
 
@@ -61,7 +67,9 @@ def _is_plain(evaluation: Evaluation, candidate: Candidate) -> bool:
     twin = next((other for other in done if other.key == plain), None)
     if twin is None or candidate not in done:
         return False
-    return all(np.allclose(a.test.risk, b.test.risk) for a, b in zip(done[candidate], done[twin], strict=True))
+    return all(
+        np.allclose(a.test.risk, b.test.risk) for a, b in zip(done[candidate], done[twin], strict=True)
+    )
 
 
 def _options(choice: Choice) -> Mapping[str, object]:

@@ -50,9 +50,13 @@ def run_findings(context: DiagnosticContext) -> Iterator[Finding]:
         yield Finding("note", "warning", f"{joined(map(words.candidate, models))}: {words.cited(text)}")
     for candidate, cause in evaluation.failed.items():
         name = f"{words.candidate(candidate.label)} (`{candidate.model.spec.name}`)"
-        yield Finding("caution", "candidate_failed", f"{name} failed, and is not ranked: {words.cited(cause)}")
+        yield Finding(
+            "caution", "candidate_failed", f"{name} failed, and is not ranked: {words.cited(cause)}"
+        )
     for name, cause in evaluation.metric_errors.items():
-        text = f"The metric `{name.partition('(')[0]}` failed, and is blank where it did: {words.cited(cause)}"
+        text = (
+            f"The metric `{name.partition('(')[0]}` failed, and is blank where it did: {words.cited(cause)}"
+        )
         yield Finding("caution", "metric_failed", text)
     if context.data.simulated:
         yield Finding("note", "simulated", "The data are simulated. Nobody in them is real.")

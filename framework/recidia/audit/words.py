@@ -88,7 +88,9 @@ class Words:
 
     def column(self, name: str) -> str:
         """A column of the user's data, or crossed columns."""
-        return self._labels.get(name) or " × ".join(self._labels.get(part, part) for part in name.split(" × "))
+        return self._labels.get(name) or " × ".join(
+            self._labels.get(part, part) for part in name.split(" × ")
+        )
 
     def term(self, term: str) -> str:
         """A term of a regression: a column, `column=level`, a spline's `column'`, or several joined by colons."""
@@ -182,7 +184,9 @@ def _distinct(labels: dict[str, str]) -> dict[str, str]:
     """Files often give several columns one label."""
     uses = Counter(labels.values())
     return {
-        name: label if uses[label] == 1 else f"{label} ({name})" for name, label in labels.items() if label != name
+        name: label if uses[label] == 1 else f"{label} ({name})"
+        for name, label in labels.items()
+        if label != name
     }
 
 

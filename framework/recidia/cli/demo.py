@@ -10,7 +10,7 @@ from recidia.cli.running import run_study
 from recidia.data.agency import agency_tables
 from recidia.data.simulate import treatment_cohort
 from recidia.files import atomic, write_text
-from recidia.report import write_report
+from recidia.report.writing import write_report
 from recidia.saving.run_folder import RunFolder
 from recidia.saving.spreadsheets import write_csv
 

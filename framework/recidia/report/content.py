@@ -121,7 +121,9 @@ def content_of(auditor: Auditor) -> Content:
         [sentence.text for sentence in auditor.conclusions if sentence.topic == "doubt"],
         _about(context),
         brief_of(auditor),
-        "More are in findings.csv." if len(shown) < len(auditor.findings) else calm * all(shown["level"] == "note"),
+        "More are in findings.csv."
+        if len(shown) < len(auditor.findings)
+        else calm * all(shown["level"] == "note"),
         [Finding(level, code, _shortened(text)) for level, code, text in shown.to_numpy()],
         {term: words.of_event(meaning) for term, meaning in TERMS.items() if term.lower() in used},
         sections,

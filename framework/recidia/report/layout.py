@@ -1,1 +1,0 @@
-from matplotlib.layout_engine import ConstrainedLayoutEngine as Margins

@@ -93,7 +93,9 @@ def as_it_is(frame: pd.DataFrame, words: Words, features: Collection[object]) ->
             frame = frame.assign(low=pd.Series(range_cells(frame["low"], frame["high"]), frame.index, object))
             frame = frame.drop(columns="high").rename(columns={"low": "interval"})
         namers = {"model": words.candidate, "encoder": words.candidate, "metric": heading}
-        keys = {key: frame[key].map(name) for key, name in namers.items() if key in frame and key not in features}
+        keys = {
+            key: frame[key].map(name) for key, name in namers.items() if key in frame and key not in features
+        }
         if "horizon" in frame and frame["horizon"].dtype.kind in "fi" and "horizon" not in features:
             keys["horizon"] = frame["horizon"].map(lambda time: span(time, words.unit), na_action="ignore")
         frame = frame.assign(**keys)

@@ -160,7 +160,10 @@ class _Writer:
         header._tr.get_or_add_trPr().append(_element("<w:cantSplit {}/>"))
         blank, left = deepcopy(header._tr), sum(len(rows) for _, rows in grid.blocks)
         header._tr.get_or_add_trPr().append(_element("<w:tblHeader {}/>"))
-        together, styles = left <= _ROWS_KEPT_TOGETHER, ["Table Number" if n else "Table Text" for n in grid.numeric]
+        together, styles = (
+            left <= _ROWS_KEPT_TOGETHER,
+            ["Table Number" if n else "Table Text" for n in grid.numeric],
+        )
 
         def new_row() -> tuple[_Cell, ...]:
             table._tbl.append(row := deepcopy(blank))

@@ -17,7 +17,13 @@ from recidia.api import (
     panels,
     quantile_edges,
 )
-from recidia_plugins.diagnostics.shared.bands import band_count, calibration_axes, tests_risks, rates_in_bands, refitted_note
+from recidia_plugins.diagnostics.shared.bands import (
+    band_count,
+    calibration_axes,
+    rates_in_bands,
+    refitted_note,
+    tests_risks,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

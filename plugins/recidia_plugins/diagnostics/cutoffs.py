@@ -52,9 +52,7 @@ def cutoffs(context: DiagnosticContext) -> Iterator[Item]:
         view=_counts_view,
     )
     rates = withheld(context, frame)[[*_KEYS, "metric", *FIGURES]]
-    yield Exhibit(
-        "cutoff_rates", "Errors at each cutoff", rates, section="instrument", view=_rates_view
-    )
+    yield Exhibit("cutoff_rates", "Errors at each cutoff", rates, section="instrument", view=_rates_view)
     gaps, title = against_reference(rates, _KEYS[:2]), "Gaps between groups at each cutoff"
     yield Exhibit("cutoff_gaps", title, gaps, GAPS_CAPTION, section="instrument", view=gaps_view)
     for label, cutoff in rates[_KEYS[:2]].drop_duplicates().to_numpy()[:_MOST_IN_VERDICT]:

@@ -113,7 +113,10 @@ def _findings(context: DiagnosticContext, marked: pd.DataFrame) -> Iterator[Find
 def _in_words(context: DiagnosticContext, gap: pd.Series) -> str:
     """Whom the gap wrongs, be that the group or its reference, and how."""
     metric, event = gap["metric"], context.words.event
-    faults = {"false_positive_rate": np.positive, "observed_expected": lambda ratio: abs(np.log(max(ratio, 1e-9)))}
+    faults = {
+        "false_positive_rate": np.positive,
+        "observed_expected": lambda ratio: abs(np.log(max(ratio, 1e-9))),
+    }
     fault = faults.get(metric, np.negative)
     sides = [(gap["group"], gap["in_group"]), (gap["reference"], gap["in_reference"])]
     (other, theirs), (wronged, ours) = sorted(sides, key=lambda side: fault(side[1]))
@@ -123,7 +126,9 @@ def _in_words(context: DiagnosticContext, gap: pd.Series) -> str:
         figures = _predicted_and_observed(context, gap, wronged, ours)
     elif metric == "false_positive_rate":
         claim = f"It wrongly flags more {whom}"
-        figures = f"{_count(ours)} in 100 of those who did not have {event}, against {_count(theirs)} {beside}"
+        figures = (
+            f"{_count(ours)} in 100 of those who did not have {event}, against {_count(theirs)} {beside}"
+        )
     elif metric == "recall":
         claim = f"It misses more {whom}"
         figures = f"{_count(1 - ours)} in 100 of those who had {event}, against {_count(1 - theirs)} {beside}"
@@ -131,7 +136,10 @@ def _in_words(context: DiagnosticContext, gap: pd.Series) -> str:
         claim = f"It is more often wrong when it flags {whom}"
         figures = f"{_count(1 - ours)} in 100 did not have {event}, against {_count(1 - theirs)} {beside}"
     else:
-        claim, figures = f"It is worse at telling apart {whom}", f"an AUC of {ours:.2f}, against {theirs:.2f} {beside}"
+        claim, figures = (
+            f"It is worse at telling apart {whom}",
+            f"an AUC of {ours:.2f}, against {theirs:.2f} {beside}",
+        )
     if not (gap["quotable"] and figures):
         return f"{claim}, compared with “{other}” (the figures are withheld)."
     return f"{claim}: {figures}."

@@ -122,7 +122,9 @@ def _encoded(
             if has(predictor.encoder, Encodes) and (changed := set(pair) & set(predictor.encoder.encoded_)):
                 encoded = predictor.encode(X)
                 axes = [
-                    (f"{words.column(name)}, encoded", encoded[name].to_numpy(float)) if name in changed else _axis(X[name].rename(words.column(name)))
+                    (f"{words.column(name)}, encoded", encoded[name].to_numpy(float))
+                    if name in changed
+                    else _axis(X[name].rename(words.column(name)))
                     for name in pair
                 ]
                 return {f"encoded by {candidate.key[0]}": axes}

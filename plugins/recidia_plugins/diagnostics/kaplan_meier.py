@@ -139,7 +139,11 @@ def _draw(frame: pd.DataFrame, figure: "Figure", step: bool) -> None:
         curves(axes, rows, "time", "group", step=step)
         column, p_value, unit = rows[["column", "log_rank_p", "unit"]].iloc[0]
         test = "" if pd.isna(p_value) else f"\nlog-rank p {'' if p_value < 0.001 else '= '}{p_text(p_value)}"
-        axes.set(title=wrapped(column, 40) + test, xlabel=wrapped(f"{capitalised(unit)}s", 40), ylabel="Still without the event")
+        axes.set(
+            title=wrapped(column, 40) + test,
+            xlabel=wrapped(f"{capitalised(unit)}s", 40),
+            ylabel="Still without the event",
+        )
         axes.set(xlim=(0, None), ylim=(bottom, 1 + (1 - bottom) / 50))
         axes.grid(axis="y")
         in_percent(axes.yaxis)

@@ -56,7 +56,9 @@ def _model(context: DiagnosticContext, candidate: Candidate) -> str:
 
 def _population(context: DiagnosticContext) -> str:
     data, people = context.data, len(context.first_rows)
-    text = f"{people:,} {'simulated ' * data.simulated}people" + f", with {len(data):,} records" * (people < len(data))
+    text = f"{people:,} {'simulated ' * data.simulated}people" + f", with {len(data):,} records" * (
+        people < len(data)
+    )
     if conditions := [c for c in data.schema.options.where if not data.schema.names_id(c)]:
         text += f", chosen by {joined(f'“{condition}”' for condition in conditions)}"
     return text + ", weighted to stand for a wider population" * data.observed.sampled + "."
@@ -74,7 +76,9 @@ def _outcome(context: DiagnosticContext) -> str:
 def _figures(context: DiagnosticContext, candidate: Candidate) -> str:
     frame = picked(context, context.table("metrics"), context.headline).dropna(subset="estimate")
     rows = frame[frame["candidate"] == candidate.label][["metric", "estimate", "low", "high"]].to_numpy()
-    figures = [f"{in_prose(name)} was {value:.3f} ({low:.3f} to {high:.3f})" for name, value, low, high in rows]
+    figures = [
+        f"{in_prose(name)} was {value:.3f} ({low:.3f} to {high:.3f})" for name, value, low, high in rows
+    ]
     return f"Its {joined(figures)}." * bool(figures)
 
 
@@ -96,6 +100,10 @@ def _limits(context: DiagnosticContext, inputs: list[str]) -> str:
 def _versions(context: DiagnosticContext, candidate: Candidate) -> str:
     required = candidate.model.spec.requires
     providers = packages_distributions() if required else {}
-    names = dict.fromkeys([*_LIBRARIES, *(name for package in required for name in providers.get(package, []))])
-    software = joined([f"Python {platform.python_version()}", *(f"{name} {version(name)}" for name in names)], 12)
+    names = dict.fromkeys(
+        [*_LIBRARIES, *(name for package in required for name in providers.get(package, []))]
+    )
+    software = joined(
+        [f"Python {platform.python_version()}", *(f"{name} {version(name)}" for name in names)], 12
+    )
     return f"{software}. The seed was {context.settings.seed}."

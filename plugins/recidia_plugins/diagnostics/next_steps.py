@@ -22,7 +22,9 @@ def _steps(context: DiagnosticContext) -> list[str]:
     is_ahead = ranking["beats_baseline"][ranking["candidate"] == selected.label].any()
     levels = {finding.code: finding.level for finding in findings if finding.level != "note"}
     if levels.get(_NO_BETTER) == "serious" and not is_ahead:
-        return ["Do not use it for decisions on this evidence. More people, or better inputs, may give a useful tool."]
+        return [
+            "Do not use it for decisions on this evidence. More people, or better inputs, may give a useful tool."
+        ]
     is_new = not (context.evaluation.external or selected.is_instrument)
     threshold = context.settings.threshold
     steps = {

@@ -21,16 +21,23 @@ def sample(context: DiagnosticContext) -> Iterator[Item]:
     describe = _Describer(context.observed.weights[rows], context.min_group)
     found = [{"part": "outcome", "column": "Everyone", "people": len(rows)}]
     found += [{"part": "outcome"} | row for row in _outcome(context, describe)]
-    found += [{"part": "groups"} | row for row in describe.groups(g for g in context.groups(rows) if g.column)]
+    found += [
+        {"part": "groups"} | row for row in describe.groups(g for g in context.groups(rows) if g.column)
+    ]
     scores = (name for instrument in context.instruments for name in instrument.columns())
-    names = [name for name in dict.fromkeys([*scores, *data.X]) if name not in (*data.group_labels, data.elapsed)]
+    names = [
+        name for name in dict.fromkeys([*scores, *data.X]) if name not in (*data.group_labels, data.elapsed)
+    ]
     for name, values in data.columns(names).take(rows).items():
         found += [{"part": "features"} | row for row in describe.column(str(name), values)]
-    frame = pd.DataFrame(found, columns=["part", "column", "level", "people", "share", *_SUMMARIES, "missing"])
+    frame = pd.DataFrame(
+        found, columns=["part", "column", "level", "people", "share", *_SUMMARIES, "missing"]
+    )
     sentences = {
         "Everyone in the study, whether used for fitting or for testing.": True,
         "Each person counts once, by their first row.": len(rows) < len(data),
-        "Shares and summaries are weighted, and the numbers of people are not.": context.observed.weight is not None,
+        "Shares and summaries are weighted, and the numbers of people are not.": context.observed.weight
+        is not None,
         "The outcome is counted as it was recorded, so people who left early make its share lower than the "
         "estimated rate.": not context.sample(rows, context.horizon).known.all(),
     }
@@ -56,7 +63,11 @@ class _Describer:
         if isinstance(values.dtype, pd.CategoricalDtype):
             steps = values.cat.categories
             is_scale = values.cat.ordered and steps.dtype.kind in "iuf" and len(steps) > _MOST_WORDED_STEPS
-            rows = own.numbers(name, values.to_numpy(float)) if is_scale else own.levels(name, pd.Categorical(values))
+            rows = (
+                own.numbers(name, values.to_numpy(float))
+                if is_scale
+                else own.levels(name, pd.Categorical(values))
+            )
         elif values.nunique() <= 2:
             rows = own.levels(name, pd.Categorical(values).rename_categories("{:g}".format))
             rows = [row for row in rows if row["level"] != "0"] or rows
@@ -67,7 +78,12 @@ class _Describer:
     def groups(self, groups: Iterable[Group]) -> list[Row]:
         total = self._weights.sum()
         return [
-            {"column": column, "level": name, "people": len(members), "share": self._weights[members].sum() / total}
+            {
+                "column": column,
+                "level": name,
+                "people": len(members),
+                "share": self._weights[members].sum() / total,
+            }
             for column, name, members, _ in groups
         ]
 
@@ -80,7 +96,9 @@ class _Describer:
 
     def numbers(self, name: str, values: Array) -> list[Row]:
         mean = np.average(values, weights=self._weights)
-        sd = np.sqrt(np.average((values - mean) ** 2, weights=self._weights) * len(values) / (len(values) - 1))
+        sd = np.sqrt(
+            np.average((values - mean) ** 2, weights=self._weights) * len(values) / (len(values) - 1)
+        )
         shares, is_weighted = [0.5, 0.25, 0.75], np.ptp(self._weights) > 0
         quartiles = (
             np.quantile(values, shares, method="inverted_cdf", weights=self._weights)
@@ -89,17 +107,24 @@ class _Describer:
         )
         # If nearly everyone has the same value, the mean is that of the few who do not.
         moments = [mean, sd] if np.count_nonzero(values != quartiles[0]) >= self._min_group else [np.nan] * 2
-        return [{"column": name, "people": len(values)} | dict(zip(_SUMMARIES, [*moments, *quartiles], strict=True))]
+        return [
+            {"column": name, "people": len(values)}
+            | dict(zip(_SUMMARIES, [*moments, *quartiles], strict=True))
+        ]
 
 
 def _outcome(context: DiagnosticContext, describe: _Describer) -> list[Row]:
     observed, words, horizon = context.observed.take(context.first_rows), context.words, context.horizon
     had = f"Had {words.event}"
     if horizon is None:
-        return describe.levels("Outcome", pd.Categorical.from_codes(1 - observed.event, pd.Index([had, "Did not"])))
+        return describe.levels(
+            "Outcome", pd.Categorical.from_codes(1 - observed.event, pd.Index([had, "Did not"]))
+        )
     ended = (observed.status > 0) & (observed.times <= horizon)
     codes = np.select([ended & (observed.event > 0), ended, observed.times < horizon], [0, 1, 2], 3)
-    names = pd.Index([had, "Had a competing event", "Left the study earlier", "Followed throughout, with no event"])
+    names = pd.Index(
+        [had, "Had a competing event", "Left the study earlier", "Followed throughout, with no event"]
+    )
     return [
         *describe.levels(capitalised(words.by(horizon).strip()), pd.Categorical.from_codes(codes, names)),
         *describe.numbers(f"{capitalised(words.unit)}s of follow-up", observed.times),

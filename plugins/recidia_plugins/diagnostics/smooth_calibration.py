@@ -84,7 +84,9 @@ class Curve:
             self._slopes, self._covariance, _DRAWS, check_valid="ignore"
         )
         margin = np.quantile(np.abs(expit(draws @ columns.T) - rate) @ self._shares, 0.95)
-        return np.asarray(np.clip(np.abs(rate - self._risks) @ self._shares + margin * np.array([0, -1, 1]), 0, 1))
+        return np.asarray(
+            np.clip(np.abs(rate - self._risks) @ self._shares + margin * np.array([0, -1, 1]), 0, 1)
+        )
 
 
 def _log_odds(risk: Array) -> Array:
@@ -98,7 +100,7 @@ def smooth_calibration(context: DiagnosticContext) -> Iterator[Item]:
     for candidate in (c for c in context.featured if not c.is_baseline):
         curve = Curve(sample, risk := context.risk(candidate)[-1])
         # Its ends would tell of the few people there.
-        inner = np.sort(risk[sample.known])[context.min_group - 1 :][:: -1][context.min_group - 1 :]
+        inner = np.sort(risk[sample.known])[context.min_group - 1 :][::-1][context.min_group - 1 :]
         about, grid = [candidate.label, context.horizon], round_edges(inner, _POINTS)
         points += [[*about, at, *figures] for at, figures in zip(grid, curve.at(grid), strict=True)]
         indices.append([*about, *curve.index()])

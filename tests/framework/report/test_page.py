@@ -10,8 +10,8 @@ from playwright.sync_api import sync_playwright
 import recidia as rc
 from recidia.api import Exhibit, Finding
 from recidia.report import page as page_module
-from recidia.report import write_report
 from recidia.report.content import SECTIONS
+from recidia.report.writing import write_report
 from tests.framework.audit.helpers import cohort, study, texts
 from tests.framework.report.helpers import DOLLARS, FORMULA, MARKUP, TITLE, Page
 

@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from recidia.api import FIGURES, Array, DiagnosticContext, Sample, by_code, guide_line, in_percent, joined, joined_edges
+from recidia.api import (
+    FIGURES,
+    Array,
+    DiagnosticContext,
+    Sample,
+    by_code,
+    guide_line,
+    in_percent,
+    joined,
+    joined_edges,
+)
 from recidia_plugins.diagnostics.shared.instruments import is_refitted
 
 if TYPE_CHECKING:
