@@ -23,6 +23,7 @@ nav:
       - methods/survival.md
       - methods/bayesian.md
       - methods/metrics.md
+      - methods/censoring.md
       - methods/audit.md
       - methods/explanations.md
   - Reference:

@@ -79,7 +79,9 @@ def install_plugin(site, name, source):
 
 
 def with_site(site):
-    return os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))}
+    return os.environ | {
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))
+    }
 
 
 def python(code, *arguments, **options):

@@ -19,7 +19,10 @@ STUDIES = {
 @pytest.mark.parametrize("name", STUDIES)
 def test_a_short_study_runs_scores_and_validates(name, cli, tmp_path):
     models, groups, timing = STUDIES[name]
-    for file, frame in ((name, people(300, seed=1)), (f"later-{name}", people(200, seed=2).assign(id=range(500, 700)))):
+    for file, frame in (
+        (name, people(300, seed=1)),
+        (f"later-{name}", people(200, seed=2).assign(id=range(500, 700))),
+    ):
         (frame.to_csv if name.endswith("csv") else frame.to_excel)(tmp_path / file, index=False)
     (tmp_path / "study.toml").write_text(
         f'models = {models}\n[data]\npath = "{name}"\nid = "id"\n{groups}\n[outcome]\nevent = "arrest"\n{timing}\n'
