@@ -19,7 +19,7 @@ STUDIES = ("rossi-whether", "rossi-when", "simulated-treatment", "simulated-agen
 
 def run_demo(out: Path, jobs: int, force: bool) -> None:
     with RunFolder(out, "demo", force) as folder:
-        for name, frame in _tables().items():
+        for name, frame in demo_tables().items():
             with atomic(folder.staging / f"{name}.csv") as file:
                 write_csv(frame, file)
         results = {}
@@ -37,7 +37,7 @@ def run_demo(out: Path, jobs: int, force: bool) -> None:
     say(f"Report: {out.resolve() / 'report.html'}")
 
 
-def _tables() -> dict[str, pd.DataFrame]:
+def demo_tables() -> dict[str, pd.DataFrame]:
     """The agency's tables come twice: for its study, and three years on, for people released since."""
     from lifelines.datasets import load_rossi
 

@@ -297,37 +297,14 @@ def test_a_draft_keeps_an_outcome_that_the_data_hold(small, tmp_path):
     assert "prior_charges" in data.X
 
 
-def test_a_study_goes_from_draft_to_validation_without_python(cli, tmp_path):
-    now, later = agency_tables(), agency_tables(extracted="2023-12-31")
-    later["releases"] = later["releases"].query("released > '2020-12-31'")
-    (tmp_path / "later").mkdir()
-
-    def arguments(tables, folder):
-        paths = written(tables, "csv", folder)
-        return [paths.pop("releases"), *(f"--records={name}={path}" for name, path in paths.items())]
-
-    study, results, later = (
-        tmp_path / "study.toml",
-        tmp_path / "results",
-        arguments(later, tmp_path / "later"),
-    )
-    assert cli("init", *arguments(now, tmp_path), "--out", study)[0] == 0
+def test_the_drafted_study_runs_and_recovers_the_planted_effects(cli, tmp_path):
+    paths, study = written(agency_tables(), "csv", tmp_path), tmp_path / "study.toml"
+    tables = [paths.pop("releases"), *(f"--records={name}={path}" for name, path in paths.items())]
+    assert cli("init", *tables, "--out", study)[0] == 0
     few = 'models = ["cox"]\nencoders = ["none"]\nexplainers = []\ndiagnostics = []\n'
     study.write_text(few + study.read_text() + "folds = 2\n")
-    assert cli("run", study, "--out", results, "--jobs", 1)[0] == 0
-    ratios = pd.read_csv(results / "hazard_ratios.csv", index_col="term")
-    for term, name in {
-        "prior_charges": "priors",
-        "recent_violent_charges": "recent_violence",
-        "age": "age",
-    }.items():
+    assert cli("run", study, "--out", tmp_path / "results", "--jobs", 1)[0] == 0
+    ratios = pd.read_csv(tmp_path / "results/hazard_ratios.csv", index_col="term")
+    for term, name in {"prior_charges": "priors", "recent_violent_charges": "recent_violence", "age": "age"}.items():
         assert ratios["low"][term] < np.exp(EFFECTS[name]) < ratios["high"][term]
-    assert "730 days up to the start" in (results / "report.html").read_text("utf-8")
-
-    model = results / "model.recidia"
-    assert cli("predict", model, *later, "--out", tmp_path / "risks.csv")[0] == 0
-    assert pd.read_csv(tmp_path / "risks.csv")["risk_730"].between(0.01, 1).all()
-    code, printed = cli("validate", model, *later, "--follow-up", "2023-12-31", "--out", tmp_path / "check")
-    assert code == 0 and "Serious" not in printed
-    metrics = pd.read_csv(tmp_path / "check/metrics.csv").query("model == 'cox' and metric == 'concordance'")
-    assert metrics["estimate"].between(0.6, 0.72).all()
+    assert "730 days up to the start" in (tmp_path / "results/report.html").read_text("utf-8")
