@@ -24,6 +24,13 @@ TABLES: dict[str, Callable[[DiagnosticContext], Exhibit]] = {
     "cohort": lambda context: Exhibit(
         "cohort", "How the cohort came about", context.data.cohort, section="sample", folded=False
     ),
+    "definitions": lambda context: Exhibit(
+        "definitions",
+        "What was taken from the records",
+        context.data.definitions,
+        section="method",
+        folded=False,
+    ),
 }
 
 

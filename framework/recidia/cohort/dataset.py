@@ -312,7 +312,7 @@ class Dataset:
         others = self._typed([name for name in names if name not in self.X])
         for name, values in others.select_dtypes("category").items():
             if name != self._rules.id:
-                self._levels.setdefault(name, list(values.cat.categories))
+                self._levels.setdefault(str(name), list(values.cat.categories))
         columns = {name: (self.X if name in self.X else others)[name] for name in names}
         return pd.DataFrame(columns, index=self.X.index)
 

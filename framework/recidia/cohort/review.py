@@ -37,8 +37,8 @@ def review(dataset: Cohort, source: Source, log: Log) -> None:
         for name, rows in source.changes(setting, dataset.source_rows):
             log.count(step, rows, name)
     gaps = dataset.X.isna().sum()
-    for name, rows in gaps.items():
-        log.count("Values missing, and so imputed", rows, str(name))
+    for name in gaps.index:
+        log.count("Values missing, and so imputed", gaps[name], name)
     if (empty := list(gaps.index[gaps == len(dataset.X)])) and not source.is_later:
         raise RecidiaError(f"The features {listed(empty)} are blank for the whole cohort. Remove them.")
     for name in gaps.index[gaps > len(dataset.X) / 2]:

@@ -49,7 +49,7 @@ def agency_tables(
     world, today = _World(np.random.default_rng(seed)), pd.Timestamp(extracted)
     for number in range(people):
         world.live(f"P{number + 1:05}")
-    tables = {}
+    tables: dict[str, pd.DataFrame] = {}
     for name, columns in _COLUMNS.items():
         frame = pd.DataFrame(world.rows[name], columns=columns)
         frame = frame.assign(**{date: pd.to_datetime(frame[date], unit="D") for date in _DATES & {*columns}})

@@ -171,7 +171,7 @@ def test_the_outcome_equals_a_loop(rows, records, spells, has_known, extracted, 
         if row[1] < extracted - wait
     ]
     causes = [
-        cause and data.causes[cause].removeprefix("records where ") or None for cause in data.observed.status
+        data.causes[cause].removeprefix("records where ") if cause else None for cause in data.observed.status
     ]
     assert list(zip(data.observed.time, causes, strict=True))[len(ANCHOR_ROWS) :] == expected
 

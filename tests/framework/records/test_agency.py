@@ -157,6 +157,8 @@ def test_one_database_can_hold_every_table(small, tmp_path):
     assert study.inputs == [path]
     later = rc.Dataset.from_schema(data.schema, path)
     pd.testing.assert_frame_equal(later.X, data.X)
+    with pytest.raises(rc.RecidiaError, match="--records charges=PATH"):
+        rc.Dataset.from_schema(data.schema, written(small, "csv", tmp_path)["releases"])
 
 
 def test_derived_columns_serve_wherever_a_column_does(small):
@@ -191,6 +193,7 @@ def saved(small, tmp_path_factory):
         data,
         encoders=["none"],
         models=["cox"],
+        select="cox",
         explainers=[],
         diagnostics=[],
         validation=rc.Validation(folds=2),
@@ -305,6 +308,30 @@ def test_the_drafted_study_runs_and_recovers_the_planted_effects(cli, tmp_path):
     study.write_text(few + study.read_text() + "folds = 2\n")
     assert cli("run", study, "--out", tmp_path / "results", "--jobs", 1)[0] == 0
     ratios = pd.read_csv(tmp_path / "results/hazard_ratios.csv", index_col="term")
-    for term, name in {"prior_charges": "priors", "recent_violent_charges": "recent_violence", "age": "age"}.items():
+    for term, name in {
+        "prior_charges": "priors",
+        "recent_violent_charges": "recent_violence",
+        "age": "age",
+    }.items():
         assert ratios["low"][term] < np.exp(EFFECTS[name]) < ratios["high"][term]
     assert "730 days up to the start" in (tmp_path / "results/report.html").read_text("utf-8")
+
+
+@pytest.mark.filterwarnings("ignore::recidia.RecidiaWarning")
+def test_a_landmark_model_derives_its_columns_as_of_the_time_that_has_passed(small, tmp_path):
+    data = cohort(small, evolve(OUTCOME, landmarks=[0, 365], competing=None), rc.Features(list(EFFECTS)))
+    validation = rc.Validation(scheme="temporal", column="released", cutoff="2017-06-01")
+    study = rc.Experiment(
+        data,
+        encoders=["none"],
+        models=["cox"],
+        select="cox",
+        explainers=[],
+        diagnostics=[],
+        validation=validation,
+    )
+    model = rc.load(study.run(jobs=1).save(tmp_path / "model.recidia"))
+    rows = small["releases"].iloc[data.source_rows].assign(so_far=data.landmarks)
+    scored = model.predict(rows, after="so_far", records=history_of(small) | {"custody": small["custody"]})
+    np.testing.assert_allclose(scored["risk_365"], model.predictor.risk(data.X)[:, 0])
+    assert data.X["age"].groupby(data.source_rows).diff().mean() > 0.99

@@ -34,4 +34,6 @@ def test_the_tutorial_shows_what_its_commands_give(cli, tmp_path, monkeypatch):
     metrics = pd.read_csv("check/metrics.csv").query("model == 'cox' and metric == 'concordance'")
     assert f"The concordance is {metrics['estimate'].item():.2f}" in PAGE.read_text()
     stale = ["--records=charges=charges.csv", "--records=assessments=assessments.csv", "--out=stale.csv"]
-    assert "join has probably failed" in cli("predict", "results/model.recidia", "later-releases.csv", *stale)[1]
+    assert (
+        "join has probably failed" in cli("predict", "results/model.recidia", "later-releases.csv", *stale)[1]
+    )

@@ -11,7 +11,7 @@ _BLOCK = 1 << 16
 
 
 def in_blocks(work: Callable[[slice], Array], length: int, dtype: DTypeLike) -> Array:
-    """Join what `work` gives for each slice. On millions of records, whole intermediate arrays cost more than the sums."""
+    """Join what `work` gives for each slice, and so spare its intermediate arrays a trip through memory."""
     joined = np.empty(length, dtype)
     for first in range(0, length, _BLOCK):
         block = slice(first, min(first + _BLOCK, length))

@@ -38,7 +38,7 @@ class History:
         """Blanks add nothing. Running totals are whole numbers of small units, so other records affect no rounding."""
         column = self.table.column(str(derived.column))
         values = column.numbers()
-        if blanks := np.count_nonzero(column.blank):
+        if blanks := int(np.count_nonzero(column.blank)):
             self.table.count("Blank amounts, which add nothing", blanks, column.name)
             values = np.where(column.blank, 0, values)
         if max(values.max(initial=0), -values.min(initial=0)) > _LARGEST:

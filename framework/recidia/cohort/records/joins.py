@@ -27,7 +27,7 @@ def check_join(
     name, findings = table.name, table.log.findings
     has_record = np.zeros(len(people) + 1, dtype=bool)
     has_record[matched.person] = True
-    found, own = np.count_nonzero(has_record[:NOBODY]), np.count_nonzero(matched.person != NOBODY)
+    found, own = int(has_record[:NOBODY].sum()), int(np.count_nonzero(matched.person != NOBODY))
     strangers = len(matched.person) - own - matched.blank
     table.log.steps.append(("Records read", len(matched.person), name))
     table.count("Records matched in spite of leading zeros or case", matched.respelled)
@@ -48,8 +48,8 @@ def check_join(
         raise RecidiaError(
             f"The ids match only {counts} in the data, so the join has probably failed. The data's ids look like "
             f"{looks[0]} and this table's like {looks[1]}, where 9 is any digit and A any letter. Check `id`, and "
-            "that this is the right table, and up to date. If these people really have no records, set `sparse = true` for the "
-            "table, or give only their own records, even if that is none."
+            "that this is the right table and is up to date. If these people really have no records, set "
+            "`sparse = true` for the table, or give only their own records, even if there are none."
         )
     if table.settings.sparse and found and not (too_few and expected):
         return

@@ -37,7 +37,7 @@ class Histories:
         conditioned = [
             name
             for name in named_in(schema.options.where)
-            if (tables := located.tables_for([name])) and set(tables) <= set(records or ())
+            if (behind := located.tables_for([name])) and set(behind) <= set(records or ())
             and not (located.dates_in_data([name]) or schema.outcome.has_landmarks)
         ]  # fmt: skip
         derived = located.needed([*names, *conditioned])

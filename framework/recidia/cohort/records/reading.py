@@ -11,7 +11,7 @@ from recidia.cohort.records.table import in_records
 from recidia.cohort.schema import Schema
 from recidia.errors import RecidiaError
 from recidia.io.limits import check_length
-from recidia.io.reading import FileOptions, read_table
+from recidia.io.reading import FileOptions, is_database, read_table
 from recidia.io.table import Table
 
 
@@ -21,7 +21,7 @@ def read_records(
     """Each table as it is written, with its settings. The data's own settings fill in those that it lacks."""
     options, tables = schema.options, {name: located.tables[name] for name in names}
     for name, records in tables.items():
-        if records.path is None and not (own_file and (records.table or records.sheet)):
+        if records.path is None and not (own_file and _may_hold(own_file, records)):
             raise RecidiaError(
                 f"The model needs the records {name!r}, as they stand now. Give them with --records {name}=PATH, "
                 f'or in Python with records={{"{name}": ...}}.'
@@ -40,6 +40,11 @@ def read_records(
         with in_records(name):
             found[name] = records, _read(records, _columns(schema, name, records), own_file)
     return found
+
+
+def _may_hold(file: Path, records: Records) -> bool:
+    is_workbook = file.suffix.lower().startswith((".xls", ".ods"))
+    return bool((records.table and is_database(file)) or (records.sheet and is_workbook))
 
 
 def _columns(schema: Schema, table: str, records: Records) -> dict[str, str]:

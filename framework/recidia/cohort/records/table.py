@@ -136,7 +136,7 @@ class RecordTable:
         named: list[Level] = []
         for test in comparisons(parse(condition)):
             if not isinstance(test.value, Name):
-                named += test.value if test.operator == "in" else [test.value]
+                named += test.value if isinstance(test.value, tuple) else [test.value]
 
         def column(name: str) -> Column:
             found = self.column(name, map(level_key, named))
@@ -164,7 +164,7 @@ class RecordTable:
             matched = self.person != NOBODY
             faulty = faulty & matched
             rows = name_rows(self.table.frame.index, faulty)
-            self._left_out(fault, faulty.sum(), np.count_nonzero(matched), f"See {rows}. {advice}")
+            self._left_out(fault, faulty.sum(), matched.sum(), f"See {rows}. {advice}")
             self.person[faulty] = NOBODY
 
     def _left_out(self, fault: str, count: int, total: int, advice: str) -> None:
@@ -181,7 +181,7 @@ class RecordTable:
     def _check_known(self, known: Array) -> None:
         matched, settings = self.person != NOBODY, self.settings
         early = matched & (known < self.date)
-        if early.sum() > _MOST_FAULTY * max(np.count_nonzero(matched), FEW):
+        if early.sum() > _MOST_FAULTY * max(int(matched.sum()), FEW):
             raise RecidiaError(
                 f"{settings.known!r} is before {settings.date!r} in {name_rows(self.table.frame.index, early)}. "
                 "`date` is when it happened and `known` when the agency learnt of it: check that they are not swapped."
@@ -229,11 +229,11 @@ def _plain_days(values: pd.Series) -> Array | None:
     stamps = values.to_numpy()
     ticks, in_a_day = (
         stamps.view(np.int64),
-        np.timedelta64(1, "D") // np.timedelta64(1, np.datetime_data(stamps.dtype)[0]),
+        np.array(1, "datetime64[D]").astype(stamps.dtype).astype(np.int64),
     )
     days = in_blocks(lambda block: ticks[block] // in_a_day, len(ticks), np.float32)
     days[np.isnat(stamps)] = np.nan
     # A placeholder is the first or the last day, and stands out among a sample as it does among all.
     ends = [extreme.reduce(days, initial=np.nan) for extreme in (np.fmin, np.fmax)]
     some = np.unique(np.append(days[:: len(days) // 10_000 + 1], ends)).astype(float)
-    return days if _EARLIEST < ends[0] and ends[1] < _LATEST and not are_placeholders(some).any() else None
+    return days if ends[0] > _EARLIEST and ends[1] < _LATEST and not are_placeholders(some).any() else None
