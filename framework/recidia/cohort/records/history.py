@@ -27,6 +27,7 @@ class History:
     day: Array
     _timelines: dict[tuple[str, ...], tuple[Timeline, Seen | None]] = field(init=False, factory=dict)
     _edges: dict[tuple[tuple[str, ...], float], Array] = field(init=False, factory=dict)
+    _begun: dict[tuple[str, ...], tuple[Timeline, Array, Array]] = field(init=False, factory=dict)
 
     def count(self, derived: Derived) -> Array:
         total = np.zeros(len(self.day))
@@ -66,7 +67,7 @@ class History:
         rows = rows[timeline.keys[found[rows]] == timeline.keys[found[rows] - 1]]
         if len(rows):
             timeline = self._ranked(timeline, np.unique(timeline.keys[found[rows]]), str(derived.column))
-            found = timeline.search(low, high, self.day, seen, last=True)
+            found[rows] = timeline.search(low[rows], high[rows], self.day[rows], seen, last=True)
         return np.where(found == NOBODY, NOBODY, timeline.records[found]) if len(timeline) else found
 
     def _ranked(self, timeline: Timeline, keys: Array, name: str) -> Timeline:
@@ -99,19 +100,22 @@ class History:
             timeline, _, low, high = self._window(derived)
             yield 1, timeline, low, high
             return
-        until = seen.until
+        records = slice(None) if chosen is None else np.flatnonzero(chosen)
+        since, until = seen.since[records], None if seen.until is None else seen.until[records]
+        if derived.where not in self._begun:
+            self._begun[derived.where] = self._so_far(records, since)
+        yield 1, *self._begun[derived.where]
         if derived.within is not None:
-            until = np.fmin(self.table.date + derived.within, np.nan if until is None else until)
-        person = self.table.person if chosen is None else np.where(chosen, self.table.person, NOBODY)
-        for sign, days in ((1, seen.since), (-1, None if until is None else np.maximum(seen.since, until))):
-            if days is not None:
-                timeline = Timeline.of(person, days)
-                yield (
-                    sign,
-                    timeline,
-                    timeline.after(self.person, -np.inf),
-                    timeline.after(self.person, self.day),
-                )
+            until = np.fmin(self.table.date[records] + derived.within, np.nan if until is None else until)
+        if until is not None:
+            yield -1, *self._so_far(records, np.maximum(since, until))
+
+    def _so_far(self, records: Array | slice, days: Array) -> tuple[Timeline, Array, Array]:
+        """Some records in the order of these days, and for each row, the slice whose day has come."""
+        timeline = Timeline.of(self.table.person[records], days)
+        if not isinstance(records, slice):
+            timeline = evolve(timeline, records=records[timeline.records])
+        return timeline, timeline.after(self.person, -np.inf), timeline.after(self.person, self.day)
 
 
 def _in_units(values: Array, units: float) -> Array:
