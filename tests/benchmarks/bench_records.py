@@ -71,6 +71,16 @@ def tables(rows=1_000_000, records=10_000_000, ids="whole", busiest=0, seed=0):
     return pd.DataFrame(releases), pd.DataFrame(charges)
 
 
+def as_exported(charges):
+    """In order of person and date, with half of the charges on the same day as the one before."""
+    order = np.argsort(
+        charges["person"].to_numpy() * 2**16 + charges["date"].to_numpy("datetime64[D]").view(int)
+    )
+    charges = charges.take(order).reset_index(drop=True)
+    same_day = (np.random.default_rng(0).random(len(charges)) < 0.5) & (charges["person"].diff() == 0)
+    return charges.assign(date=charges["date"].mask(same_day).ffill())
+
+
 def ours(releases, charges, known=None):
     records = {"charges": rc.Records(charges, date="date", known=known)}
     outcome = rc.Outcome("again", start="released")
@@ -111,6 +121,7 @@ def measure(data):
     plain = tables()
     yield against_duckdb("1,000,000 rows from 10,000,000 records", *plain)
     yield against_duckdb("with a date on which each became known", *plain, "known")
+    yield against_duckdb("in order, with several charges a day", plain[0], as_exported(plain[1]))
     yield against_duckdb("with nine-digit ids", *tables(ids="far apart", seed=1))
     busy = tables(busiest=100_000, seed=2)
     yield against_duckdb("one person with 100,000 records and 20 releases", *busy)

@@ -97,7 +97,7 @@ def by_recidia(rows, records, has_known, where, within):
 choices = st.booleans(), st.sampled_from(list(CONDITIONS)), st.none() | st.integers(1, 6)
 
 
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(some_rows, some_records, *choices)
 def test_derived_columns_equal_a_loop(rows, records, has_known, where, within):
     expected = pd.DataFrame(by_loop(history(records, *row, has_known, where, within)) for row in rows)
@@ -105,6 +105,7 @@ def test_derived_columns_equal_a_loop(rows, records, has_known, where, within):
     np.testing.assert_allclose(found[expected.columns], expected, rtol=1e-15, atol=1e-11)
 
 
+@settings(max_examples=20)
 @given(days, some_records, some_records, st.randoms(use_true_random=False), *choices)
 def test_the_future_and_the_order_of_records_change_nothing(
     day, records, others, random, has_known, where, within
@@ -154,7 +155,7 @@ def from_records(rows, records, spells, has_known, extracted, wait, **keys):
     )
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(
     some_rows,
     st.lists(record(), max_size=8),

@@ -236,3 +236,15 @@ def test_too_many_records_are_refused(monkeypatch):
     monkeypatch.setattr(limits, "MAX_RECORDS", 79)
     with pytest.raises(rc.RecidiaError, match="limit of 79 records"):
         with_priors(releases(), charges())
+
+
+@pytest.mark.parametrize("first", ["0.5", "Refused"])
+def test_a_latest_value_is_read_by_the_decimal_mark_of_its_own_file(tmp_path, first):
+    paths = tmp_path / "releases.csv", tmp_path / "charges.csv"
+    releases().assign(weight=0.25).to_csv(paths[0], index=False, sep=";", decimal=",")
+    charges().assign(fine=[first] * 2 + ["1.125"] * 78).to_csv(paths[1], index=False)
+    derived, keys = (
+        {"priors": {"latest": "charges", "column": "fine"}},
+        {"missing": ["Refused"], "decimal": ","},
+    )
+    assert with_priors(*paths, derived, keys=keys, decimal=".").X["priors"].tolist()[1:] == [1.125] * 39

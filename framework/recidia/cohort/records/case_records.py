@@ -15,6 +15,7 @@ from recidia.cohort.records.settings import Derived, Records
 from recidia.cohort.records.table import RecordTable, in_records
 from recidia.cohort.records.timeline import NOBODY
 from recidia.cohort.source import Log, Source
+from recidia.io.column import TRUTH
 from recidia.io.table import Codebook, Table, name_key
 
 _SAMPLE = 10_000
@@ -156,22 +157,24 @@ class _Columns:
 
     def _add_latest(self, name: str, column_name: str, history: History, records: Array) -> None:
         table, found = history.table, records != NOBODY
-        written = table.table.raw(column_name)
-        column = table.column(column_name, records=records[found])
-        is_dates = table.is_date(column_name) or (written.dtype.kind not in "biuf" and column.is_dates())
-        # Numbers and dates are read by the rules of their own file. Levels pass on as they are written.
-        if is_dates or (table.table.codebook.decimal != "." and not column.labels and column.is_numeric()):
+        written, column = table.table.raw(column_name), table.column(column_name, records=records[found])
+        is_text = written.dtype.kind not in "biuf" and not column.labels
+        is_dates = table.is_date(column_name) or (is_text and column.is_dates())
+        # Numbers and dates are read by the rules of their own file, which may not be the data's.
+        if is_dates or (is_text and column.is_numeric() and not column.holds(TRUTH.values()).any()):
             values = np.full(len(records), np.nan)
             values[found] = column.loose_dates() if is_dates else column.numbers()
             if table.is_end(column_name):
                 values[values > history.day] = np.nan
             self.values[name] = _as_dates(self._spread(values)) if is_dates else self._spread(values)
             return
-        found[found] = ~column.blank
-        positions = np.full(len(self.index), NOBODY)
-        positions[self.order[found]] = records[found]
+        rows, positions = self.order[found], np.full(len(self.index), NOBODY)
+        positions[rows] = np.where(column.blank, NOBODY, records[found])
         self.values[name] = written.array.take(positions, allow_fill=True)
         self.labels[name] = table.table.labels(column_name)
+        if is_text and (is_number := ~np.isnan(column.plain)).any():
+            self.values[name] = cells = np.array(self.values[name], dtype=object)
+            cells[rows[is_number]] = column.plain[is_number]
 
     def _spread(self, values: Array) -> Array:
         spread = np.full(len(self.index), np.nan)

@@ -227,10 +227,8 @@ def _plain_days(values: pd.Series) -> Array | None:
     if not isinstance(values.dtype, np.dtype) or values.dtype.kind != "M":
         return None
     stamps = values.to_numpy()
-    ticks, in_a_day = (
-        stamps.view(np.int64),
-        np.array(1, "datetime64[D]").astype(stamps.dtype).astype(np.int64),
-    )
+    ticks = stamps.view(np.int64)
+    in_a_day = np.array(1, "datetime64[D]").astype(stamps.dtype).astype(np.int64)
     days = in_blocks(lambda block: ticks[block] // in_a_day, len(ticks), np.float32)
     days[np.isnat(stamps)] = np.nan
     # A placeholder is the first or the last day, and stands out among a sample as it does among all.
