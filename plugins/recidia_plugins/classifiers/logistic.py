@@ -1,7 +1,6 @@
 """Logistic regression."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -138,12 +137,15 @@ class Logistic(Regression, Classifier):
         ]
         return items + [Finding("caution", "indistinguishable_terms", text) for text in self._doubts()]
 
-    def migrate_state(self, state: dict[str, Any], version: int) -> dict[str, Any]:
+    def migrate_state(self, state: dict[str, object], version: int) -> dict[str, object]:
         """Version 1 kept each term's standard error, and no covariances."""
         if not state:  # the unfitted template of a model with horizons
             return state
         state = dict(state)
-        state["coef_"], variances = state.pop("coefficients_"), np.nan_to_num(state.pop("sd_")) ** 2
+        state["coef_"], variances = (
+            state.pop("coefficients_"),
+            np.nan_to_num(np.asarray(state.pop("sd_"))) ** 2,
+        )
         return state | {"covariance_": np.where(np.eye(len(variances)), variances, np.nan)}
 
     def _doubts(self) -> list[str]:

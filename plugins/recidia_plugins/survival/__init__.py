@@ -1,20 +1,12 @@
 """Built-in models of the time to an event."""
 
 import sys
-from typing import Any
+from functools import partial
 
 from recidia import ModelSpec, hookimpl
 
-
-def _model(name: str, target: str, summary: str, *provides: str, **fields: Any) -> ModelSpec:
-    return ModelSpec(
-        name,
-        f"{__name__}.{target}",
-        summary,
-        outcomes=("survival",),
-        provides=("curves", *provides),
-        **fields,
-    )
+_REGRESSION = ("curves", "summary", "exact_shap")
+_model = partial(ModelSpec, outcomes=("survival",))
 
 
 @hookimpl
@@ -22,10 +14,9 @@ def recidia_models() -> list[ModelSpec]:
     return [
         _model(
             "cox",
-            "cox:Cox",
+            f"{__name__}.cox:Cox",
             "Cox proportional-hazards regression",
-            "summary",
-            "exact_shap",
+            provides=_REGRESSION,
             label="Cox regression",
             transparency=2,
             reference="Cox (1972); Efron (1977)",
@@ -33,19 +24,18 @@ def recidia_models() -> list[ModelSpec]:
         ),
         _model(
             "fine_gray",
-            "fine_gray:FineGray",
+            f"{__name__}.fine_gray:FineGray",
             "Regression of the cumulative incidence under competing events",
-            "summary",
-            "exact_shap",
+            provides=_REGRESSION,
             label="Fine-Gray regression",
             transparency=2,
             reference="Fine and Gray (1999)",
         ),
         _model(
             "survival_forest",
-            "forest:SurvivalForest",
+            f"{__name__}.forest:SurvivalForest",
             "Random survival forest",
-            "exact_shap",
+            provides=("curves", "exact_shap"),
             label="Random survival forest",
             reference="Ishwaran, Kogalur, Blackstone and Lauer (2008)",
             kit_options={"n_estimators": 20},
@@ -53,8 +43,9 @@ def recidia_models() -> list[ModelSpec]:
         ),
         _model(
             "deepsurv",
-            "deepsurv:DeepSurv",
+            f"{__name__}.deepsurv:DeepSurv",
             "Neural network with proportional hazards",
+            provides=("curves",),
             label="DeepSurv",
             requires="torch",
             kit_options={"networks": 1, "max_epochs": 20},
@@ -62,10 +53,9 @@ def recidia_models() -> list[ModelSpec]:
         ),
         _model(
             "aft",
-            "aft:AcceleratedFailureTime",
+            f"{__name__}.aft:AcceleratedFailureTime",
             "Weibull, log-normal or log-logistic regression of the time",
-            "summary",
-            "exact_shap",
+            provides=_REGRESSION,
             label="Accelerated failure time model",
             transparency=2,
         ),

@@ -1,11 +1,11 @@
 """Cox's proportional-hazards regression."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 import pandas as pd
-from attrs import asdict, evolve
+from attrs import asdict, astuple, evolve
 from numpy.typing import ArrayLike
 
 from recidia.api import (
@@ -14,6 +14,7 @@ from recidia.api import (
     Columns,
     Exhibit,
     Finding,
+    Level,
     Observed,
     ReportContext,
     Training,
@@ -73,7 +74,7 @@ class Cox(RegressionByCause, ProportionalHazards):
     supports: ClassVar[tuple[str, ...]] = ("entry",)
     ratio = Ratio("hazard_ratios", "Hazard ratio", "Above 1, the event comes sooner.")
     # The fields of `Strata` and `Baselines`. With strata, the matrix's last column holds each row's.
-    strata_: dict[str, Any] | None = None
+    strata_: tuple[dict[str, list[Level]], Array] | None = None
     baselines_: dict[str, Array] | None = None
 
     def __init__(
@@ -90,7 +91,7 @@ class Cox(RegressionByCause, ProportionalHazards):
 
     def fit_matrix(self, frame: pd.DataFrame) -> Array:
         matrix, columns = super().fit_matrix(frame), self._strata_columns()
-        self.strata_ = asdict(Strata.of(frame[columns])) if columns else None
+        self.strata_ = astuple(Strata.of(frame[columns]), recurse=False) if columns else None
         return self._with_stratum(matrix, frame)
 
     def learn_rivals(self, frame: pd.DataFrame, observed: Observed) -> Observed:
@@ -187,7 +188,7 @@ class Cox(RegressionByCause, ProportionalHazards):
 
     def _with_stratum(self, matrix: Array, frame: pd.DataFrame) -> Array:
         return (
-            matrix if self.strata_ is None else np.column_stack([matrix, Strata(**self.strata_).codes(frame)])
+            matrix if self.strata_ is None else np.column_stack([matrix, Strata(*self.strata_).codes(frame)])
         )
 
     def _split(self, matrix: Array) -> tuple[Array, Array | None]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -170,7 +170,7 @@ class SurvivalForest(SurvivalModel):
             factor=1 / len(trees),
         )
 
-    def get_state(self) -> dict[str, Any]:
+    def get_state(self) -> dict[str, object]:
         """Without `oob_prediction_`, which has a number for each person."""
         return {name: value for name, value in super().get_state().items() if name != "oob_prediction_"}
 
