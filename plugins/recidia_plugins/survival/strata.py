@@ -9,9 +9,6 @@ from attrs import frozen
 from recidia.api import MISSING, Array, Level, RecidiaError, StepCurve, column_kind, level_codes, listed
 from recidia_plugins.regression.risk_sets import RiskSets
 
-# A message can end up in a report, so it does not name a stratum of a few people.
-_FEWEST_NAMED = 10
-
 
 @frozen(eq=False)
 class Strata:
@@ -50,15 +47,11 @@ class Strata:
 
     def _described(self, frame: pd.DataFrame) -> str:
         """The strata of these rows, for a message."""
-        sizes = frame[list(self.levels)].astype(str).value_counts()
+        keys = frame[list(self.levels)].drop_duplicates().astype(object).to_numpy(na_value="missing")
         names = [
-            ", ".join(f"{name}={value}" for name, value in zip(self.levels, key, strict=True))
-            for key in sizes.index[sizes >= _FEWEST_NAMED]
+            ", ".join(f"{name}={value}" for name, value in zip(self.levels, key, strict=True)) for key in keys
         ]
-        if not names:
-            return f"{'a stratum' if len(sizes) == 1 else 'strata'} of {listed(self.levels)}"
-        others = " and smaller ones" if len(names) < len(sizes) else ""
-        return f"the {'stratum' if len(sizes) == 1 else 'strata'} {listed(names)}{others}"
+        return f"the {'stratum' if len(names) == 1 else 'strata'} {listed(names)}"
 
 
 @frozen(eq=False)

@@ -113,9 +113,20 @@ def test_an_unseen_stratum_and_one_with_no_events_are_refused():
         fit("cox", X, y, strata=["county"]).predict(X.assign(county="south"))
     with pytest.raises(rc.RecidiaError, match=r"no events in the stratum 'county=west' \(rows \d"):
         fit("cox", X, y.assign(event=y["event"] * (X["county"] != "west")), strata=["county"])
-    lone = y.index[y["event"] == 0][0]
-    with pytest.raises(rc.RecidiaError, match=rf"no events in a stratum of 'county' \(rows {lone}\)"):
-        fit("cox", X.assign(county=X["county"].mask(X.index == lone, "isle")), y, strata=["county"])
+
+
+def test_a_study_that_fails_on_one_persons_stratum_does_not_name_it():
+    X, y = records(300)
+    X.loc[y.index[y["event"] == 0][0], "county"] = "Isle"
+    data = rc.Dataset(
+        X.join(y), rc.Outcome(event="event", time="time", horizons=[365]), rc.Features(numeric=["score"])
+    )
+    models = [{"name": "cox", "strata": ["county"]}, "logistic"]
+    result = rc.Experiment(
+        data, models=models, explainers=[], validation=rc.Validation(folds=2, repeats=1)
+    ).run()
+    published = result.table("failures").to_csv() + result.table("findings").to_csv()
+    assert "stratum" in published and "Isle" not in published
 
 
 def test_a_stratum_may_lack_a_competing_cause():
