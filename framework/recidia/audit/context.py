@@ -69,7 +69,7 @@ class DiagnosticContext:
         self.horizon = self.horizons[-1]
         self.rows = evaluation.rows
         self.tested, self._first = np.unique(self.rows, return_index=True)
-        self.exit = Exit(self.data, self.min_group)
+        self.exit = Exit(self.data, self.min_group, evaluation.results)
         self._memory: dict[object, object] = {}
         # What took fitting to find. The same study at another threshold shares it.
         self.varied: dict[object, Evaluation] = {}

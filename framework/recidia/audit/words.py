@@ -56,8 +56,8 @@ class Words:
     >>> outcome = rc.Outcome("v1", time="v2", horizons=1095, label="rearrest", unit="days")
     >>> data = rc.Dataset(frame, outcome, labels={"v3": "Sex"})
     >>> words = Words(rc.Experiment(data, models=[]).run().evaluation)
-    >>> f"Of the {words.group('v3', 'F')}, half had {words.event}{words.by(1095)}."
-    'Of the people with Sex “F”, half had a rearrest within three years.'
+    >>> f"Of {words.group('v3', 'F')}, half had {words.event}{words.by(1095)}."
+    'Of the group “F” (Sex), half had a rearrest within three years.'
     """
 
     def __init__(self, evaluation: Evaluation) -> None:
@@ -103,10 +103,8 @@ class Words:
         return re.compile(f"(?:^|(?<=:)|(?<=, ))(?:{_any_of(self._labels)})(?=$|[=:',])")
 
     def group(self, column: str, name: str) -> str:
-        """The people of one group, in a sentence."""
-        columns, levels = column.split(" × "), name.split(" × ")
-        pairs = zip(columns, levels, strict=True) if len(columns) == len(levels) else [(column, name)]
-        return "people with " + joined(f"{self.column(part)} “{level}”" for part, level in pairs)
+        """One of the audit's groups, in a sentence."""
+        return f"the group “{name}” ({self.column(column)})"
 
     def quoted(self, names: Iterable[str]) -> str:
         """Columns in a sentence that asks the user to change them. The report adds their labels."""

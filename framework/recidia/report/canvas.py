@@ -14,7 +14,6 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, LogFormatterMathtext
 
-from recidia.report.layout import Margins
 from recidia.report.style import Style, style_for
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]")
@@ -26,7 +25,7 @@ class Canvas(Figure):
     def __init__(self, style: Style) -> None:
         self._style = dict(style)
         with self.styled():
-            super().__init__(figsize=(7, 3.8), layout=Margins())
+            super().__init__(figsize=(7, 3.8), layout="constrained")
             FigureCanvasAgg(self)
 
     def styled(self) -> AbstractContextManager[None]:

@@ -44,13 +44,14 @@ def group_gaps(context: DiagnosticContext) -> Iterator[Item]:
     marked = judged[judged["stands_out"]].sort_values("p_value", kind="stable")
     marked = marked.assign(text=[_in_words(context, gap) for _, gap in marked.iterrows()])
     yield from _findings(context, marked)
-    columns = joined(map(context.words.column, (marked if len(marked) else judged)["column"].unique()))
+    named = (marked if len(marked) else judged)["column"].str.split(" × ").explode().unique()
+    columns = joined(map(context.words.column, named))
     if not context.data.group_labels:
         text = "No groups were audited, so the study cannot say whether errors fall evenly."
     elif judged.empty:
         text = "The groups are too small to say whether errors fall evenly."
     elif len(marked):
-        text = "\n".join([f"Errors fall unevenly by {columns}.", *_clearest(context, marked)])
+        text = "\n".join(_clearest(context, marked, f"Errors fall unevenly by {columns}"))
     else:
         text = f"No clear difference in errors was found by {columns}, though one may exist."
     yield Conclusion("fairness", text)
@@ -77,23 +78,20 @@ def _judged(context: DiagnosticContext) -> pd.DataFrame:
     return gaps.assign(stands_out=sure & (gaps["estimate"].abs() >= gaps["metric"].map(SMALLEST_GAP)))
 
 
-def _clearest(context: DiagnosticContext, marked: pd.DataFrame) -> list[str]:
+def _clearest(context: DiagnosticContext, marked: pd.DataFrame, opening: str) -> list[str]:
     """For the first page: different kinds of harm, about the selected candidate if it has any."""
-    first = marked.sort_values("candidate", key=lambda label: label != context.selected.label, kind="stable")
-    (label, cutoff), rows = next(iter(first.groupby(_KEYS, sort=False)))
-    rows = rows.drop_duplicates(["column", "metric"])
+    label = context.selected.label if context.selected.label in set(marked["candidate"]) else marked["candidate"].iloc[0]
+    rows = marked[marked["candidate"] == label].drop_duplicates(["column", "metric"])
     rows = rows.assign(harm=rows["metric"].map(_HARMS.index), crossed=rows["column"].str.contains(" × "))
-    rows = rows.sort_values("harm", kind="stable")
-    rows = rows.assign(turn=rows.groupby("column").cumcount())
-    # Each column has its say before any has a second, but a crossed one mostly repeats its parts.
-    texts = rows.sort_values(["crossed", "turn"], kind="stable")["text"].tolist()[:_GAPS_IN_VERDICT]
-    if label != context.selected.label or cutoff:
-        texts[0] = f"{capitalised(_who(context, label, cutoff))} {texts[0].removeprefix('It ')}"
-    return texts + ["The findings give more."] * (len(marked) > len(texts))
-
-
-def _who(context: DiagnosticContext, label: object, cutoff: object) -> str:
-    return context.words.called(str(label)) + (f" at “{cutoff}”" if cutoff else "")
+    # A crossed column mostly repeats its parts.
+    rows = rows[rows["crossed"] == rows["crossed"].min()].sort_values("harm", kind="stable")
+    rows = rows.iloc[np.argsort(rows.groupby("column").cumcount(), kind="stable")[:_GAPS_IN_VERDICT]]
+    who = "it" if label == context.selected.label else context.words.called(label)
+    texts = [
+        capitalised(f"At “{cutoff}”, " * bool(cutoff) + who + text.removeprefix("It"))
+        for cutoff, text in zip(rows["cutoff"], rows["text"], strict=True)
+    ]
+    return [opening + ", most clearly as follows" * (len(marked) > len(texts)) + ".", *texts]
 
 
 def _findings(context: DiagnosticContext, marked: pd.DataFrame) -> Iterator[Finding]:
@@ -106,7 +104,8 @@ def _findings(context: DiagnosticContext, marked: pd.DataFrame) -> Iterator[Find
         texts = harms.groupby(["column", "group"])["text"].agg(" ".join)
         gaps = [texts[column, group] for column, group in named.to_numpy()[:most]]
         more = [f"The table of gaps has {len(named) - most} more."] * (len(named) > most)
-        opening = f"The errors of {_who(context, candidate, cutoff)} differ between groups."
+        who = context.words.called(str(candidate)) + f" at “{cutoff}”" * bool(cutoff)
+        opening = f"The errors of {who} differ between groups."
         yield Finding("caution", "group_gap", "\n".join([opening, *gaps, *more]))
 
 
@@ -125,19 +124,19 @@ def _in_words(context: DiagnosticContext, gap: pd.Series) -> str:
         claim = f"It {'overstates' if ours < 1 else 'understates'} the risk of {whom}"
         figures = _predicted_and_observed(context, gap, wronged, ours)
     elif metric == "false_positive_rate":
-        claim = f"It wrongly flags more {whom}"
+        claim = f"It wrongly flags more of {whom}"
         figures = (
             f"{_count(ours)} in 100 of those who did not have {event}, against {_count(theirs)} {beside}"
         )
     elif metric == "recall":
-        claim = f"It misses more {whom}"
+        claim = f"It misses more of {whom}"
         figures = f"{_count(1 - ours)} in 100 of those who had {event}, against {_count(1 - theirs)} {beside}"
     elif metric == "precision":
-        claim = f"It is more often wrong when it flags {whom}"
+        claim = f"It is more often wrong when it flags someone in {whom}"
         figures = f"{_count(1 - ours)} in 100 did not have {event}, against {_count(1 - theirs)} {beside}"
     else:
         claim, figures = (
-            f"It is worse at telling apart {whom}",
+            f"It is worse at telling people apart in {whom}",
             f"an AUC of {ours:.2f}, against {theirs:.2f} {beside}",
         )
     if not (gap["quotable"] and figures):
