@@ -68,6 +68,8 @@ class Auditor:
         Models that share a name all do, so that the ranking cannot change whose table a name means.
         """
         found = {name: Published(self.exhibit(name)) for name in record.TABLES}
+        if self.context.data.definitions.empty:
+            found.pop("definitions", None)
         made = [(item, c) for c in self._contributions for item in c.items if isinstance(item, Exhibit)]
         uses = Counter(_plain(item.name) for item, origin in made if origin.source.spec.kind == "model")
         taken = {*_RESERVED, *(name for name, models in uses.items() if models > 1)}
