@@ -219,7 +219,8 @@ class Experiment:
         self, kind: str, given: Listed | None, registry: Registry, always: Sequence[str] = ()
     ) -> list[Choice]:
         if given is None:
-            given = registry.defaults(kind, self.data.observed.kind, len(self.data))
+            names = registry.defaults(kind, self.data.observed.kind, len(self.data))
+            return [choice.as_default() for choice in choices_of(kind, [*always, *names], registry)]
         return choices_of(kind, [*always, *_as_list(given)], registry)
 
 

@@ -40,8 +40,9 @@ class Spec:
         Where the method is described.
     label
         What a report calls it, such as "Logistic regression". By default, its name with spaces.
-    default_for
-        For built-ins: by outcome, the numbers of rows at which a study that names none gets this one.
+    default_for, default_options
+        For built-ins: by outcome, the numbers of rows at which a study that names none gets this one, and the
+        options that it then has. Its rows in a result keep the plain name.
     kit_options
         The options with which the conformance kit builds it, if some are required or the defaults are slow.
     """
@@ -56,6 +57,7 @@ class Spec:
     needs: tuple[str, ...] = field(default=(), converter=_names)
     reference: str = ""
     label: str = field(default="", kw_only=True)
+    default_options: Mapping[str, object] = field(factory=dict, hash=False, kw_only=True)
     default_for: Mapping[str, range] = field(factory=dict, hash=False)
     kit_options: Mapping[str, Any] = field(factory=dict, hash=False)
 

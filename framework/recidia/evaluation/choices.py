@@ -43,6 +43,10 @@ class Choice:
             return Metric(self.spec, self.use.options, self.label)
         return build(self.spec, {**self.use.options, **options})
 
+    def as_default(self) -> "Choice":
+        """As a study that names no component of this kind gets it."""
+        return evolve(self, use=evolve(self.use, options=self.spec.default_options))
+
     def check(self) -> None:
         """Refuse a mistyped option or grid. Raises nothing else, so call it on a spec that loads."""
         if self.prototype is None:
