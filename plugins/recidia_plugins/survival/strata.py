@@ -9,6 +9,9 @@ from attrs import frozen
 from recidia.api import MISSING, Array, Level, RecidiaError, StepCurve, column_kind, level_codes, listed
 from recidia_plugins.regression.risk_sets import RiskSets
 
+# A message can end up in a report, where it must not tell the outcome of a few people.
+_FEWEST_NAMED = 10
+
 
 @frozen(eq=False)
 class Strata:
@@ -39,10 +42,11 @@ class Strata:
     def require_events(self, frame: pd.DataFrame, event: Array) -> None:
         codes = self.codes(frame)
         if (idle := np.bincount(codes, event)[codes] == 0).any():
+            named = np.bincount(codes)[codes[idle]].min() >= _FEWEST_NAMED
+            which = self._described(frame[idle]) if named else f"a small stratum of {listed(self.levels)}"
             raise RecidiaError(
-                f"There are no events in {self._described(frame[idle])} (rows {listed(frame.index[idle])}), so its "
-                "baseline hazard would be 0. Merge it with another by `recode`, or leave these rows out, which "
-                "changes no ratio."
+                f"There are no events in {which} (rows {listed(frame.index[idle])}), so its baseline hazard would be "
+                "0. Merge it with another by `recode`, or leave these rows out, which changes no ratio."
             )
 
     def _described(self, frame: pd.DataFrame) -> str:
