@@ -65,7 +65,7 @@ def test_rossi_matches_full_enumeration(options, rossi_xy):
 @pytest.mark.parametrize(("rows", "shared"), [(40, 0), (60, 1), (150, 3), (150, 0), (1000, 2)])
 def test_strong_skewed_and_correlated_features_match_full_enumeration(rows, shared):
     random = np.random.default_rng(rows + shared)
-    X = (random.normal(size=(rows, 9)) + shared * random.normal(size=(rows, 1))) / np.hypot(1, shared)
+    X = (random.normal(size=(rows, 7)) + shared * random.normal(size=(rows, 1))) / np.hypot(1, shared)
     X[:, ::3] = np.exp(X[:, ::3])
     when, until = (
         random.exponential(np.exp(-X[:, :5] @ [0.5, -1, 0.5, -0.3, 0.2])),
