@@ -108,8 +108,11 @@ def test_rows_without_id_or_start_are_left_out_not_given_an_empty_history():
         )
 
 
-def test_duplicates_are_kept_and_counted_unless_told():
-    records = pd.concat([charges(), charges(3), charges(1).assign(fine=0)])
+@pytest.mark.parametrize("is_long", [False, True])
+def test_duplicates_are_kept_and_counted_unless_told(is_long, monkeypatch):
+    if is_long:
+        monkeypatch.setattr("recidia.cohort.records.table._QUICK_TO_COMPARE", 0)
+    records = pd.concat([charges(), charges(3), charges(1).assign(fine=0)]).assign(court="North")
     kept, dropped = (with_priors(releases(), records, duplicates=rule) for rule in (None, "drop"))
     assert kept.X["priors"].tolist()[:4] == [6, 4, 4, 2]
     assert (counted(kept, "Duplicate"), codes(kept)["duplicate_records"]) == (6, "caution")

@@ -66,7 +66,8 @@ class History:
         rows = np.flatnonzero(found > low)
         rows = rows[timeline.keys[found[rows]] == timeline.keys[found[rows] - 1]]
         if len(rows):
-            timeline = self._ranked(timeline, np.unique(timeline.keys[found[rows]]), str(derived.column))
+            keys = np.sort(timeline.keys[found[rows]])
+            timeline = self._ranked(timeline, keys[np.diff(keys, prepend=NOBODY) > 0], str(derived.column))
             found[rows] = timeline.search(low[rows], high[rows], self.day[rows], seen, last=True)
         return np.where(found == NOBODY, NOBODY, timeline.records[found]) if len(timeline) else found
 

@@ -26,6 +26,7 @@ from recidia.levels import level_key
 
 _MOST_FAULTY, _WORTH_A_CAUTION = 0.2, 0.01  # shares of a table
 _EARLIEST, _LATEST = -25_000, 47_000  # 1901 and 2098, in days since 1970
+_QUICK_TO_COMPARE = 50_000  # records
 FEW = 20  # below this count, a share says little
 
 
@@ -189,13 +190,22 @@ class RecordTable:
         self.count("Records known before their date", early.sum(), "taken as known on their date")
         self.count("Records not yet known", (matched & np.isnan(known)).sum(), f"{settings.known} is blank")
 
+    def _alike(self) -> tuple[Array, Array]:
+        """Groups of records that may be copies of each other. Each column splits them further, while that pays."""
+        records, group = self.by_date.ties()
+        own = {self.table.spelling(str(name)) for name in (self.settings.id, self.settings.date)}
+        columns = (values for name, values in self.table.frame.items() if name not in own)
+        for values in sorted(columns, key=lambda values: -len(set(map(str, values.iloc[:200])))):
+            if len(records) < _QUICK_TO_COMPARE:
+                break
+            kept, group = Timeline.of(group, _short_hash(values, records)).ties()
+            records = records[kept]
+        return records, group
+
     def _settle_duplicates(self) -> None:
-        keys, rule = self.by_date.keys, self.settings.duplicates
-        repeats = np.concatenate([[False], keys[1:] == keys[:-1], [False]])
-        tied = np.flatnonzero(repeats[1:] | repeats[:-1])
-        records = self.by_date.records[tied]
+        rule, (records, group) = self.settings.duplicates, self._alike()
         frame = self.table.frame.take(records)
-        frame = frame.set_axis(range(frame.shape[1]), axis="columns").assign(key=keys[tied])
+        frame = frame.set_axis(range(frame.shape[1]), axis="columns").assign(group=group)
         copies = frame.duplicated().to_numpy()
         if not copies.any():
             return
@@ -215,11 +225,23 @@ class RecordTable:
         twins = np.bincount(self.person[records[frame.duplicated(keep=False)]], minlength=len(held))
         if np.count_nonzero((twins == held) & (held > 0)) > max(np.count_nonzero(held) / 2, FEW):
             raise RecidiaError(f"For most people, every record has an exact duplicate. {choice}")
-        if copies.sum() > _WORTH_A_CAUTION * len(keys):
+        if copies.sum() > _WORTH_A_CAUTION * len(self.by_date):
             text = (
                 f"{copies.sum():,} records in {self.name!r} exactly repeat others, and were counted. {choice}"
             )
             self.log.findings.append(Finding("caution", "duplicate_records", text))
+
+
+def _short_hash(values: pd.Series, records: Array) -> Array:
+    """A small number for each of these records, which is the same for equal cells."""
+
+    def of_block(block: slice) -> Array:
+        return (
+            pd.util.hash_pandas_object(pd.Series(values.array.take(records[block])), index=False).to_numpy()
+            & 1023
+        )
+
+    return in_blocks(of_block, len(records), np.float32)
 
 
 def _plain_days(values: pd.Series) -> Array | None:

@@ -60,6 +60,13 @@ class Timeline:
         kept = np.flatnonzero(in_blocks(lambda block: chosen.take(self.records[block]), len(self), bool))
         return evolve(self, keys=self.keys.take(kept), records=self.records.take(kept))
 
+    def ties(self) -> tuple[Array, Array]:
+        """The records that share their person and day with another, and a number for each such group."""
+        repeats = np.zeros(len(self) + 1, dtype=bool)
+        repeats[1:-1] = self.keys[1:] == self.keys[:-1]
+        is_tied = repeats[1:] | repeats[:-1]
+        return self.records[is_tied], np.cumsum(~repeats[:-1][is_tied], dtype=np.int32)
+
     def key(self, person: Array, day: Array | float) -> Array:
         """A day outside those of the records counts as the day before the first, or as the last."""
         return np.asarray(person * self.span + np.clip(day - self.origin, 0, self.span - 1).astype(np.int64))
