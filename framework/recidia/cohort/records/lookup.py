@@ -79,13 +79,14 @@ def _words(ids: pa.Array, width: int) -> Array:
     ends = np.frombuffer(ids.buffers()[1], np.int64)[ids.offset :][: len(ids) + 1]
     text = bytes((ids.buffers()[2] or b"")[ends[0] : ends[-1]]) + bytes(8 * width)
     from_each_byte = np.ndarray(len(text) - 7, "<u8", text, strides=(1,))
-    begins, lengths = ends[:-1] - ends[0], np.diff(ends)
-    return np.column_stack(
-        [
-            from_each_byte[begins + at] & _FIRST_BYTES.take(lengths - at, mode="clip")
-            for at in range(0, 8 * width, 8)
-        ]
-    )
+    begins: Array | slice = ends[:-1] - ends[0]
+    lengths = np.diff(ends)
+    if lengths[0] and (lengths == lengths[0]).all():  # the usual case, which needs no look-up for each id
+        begins, lengths = slice(0, ends[-1] - ends[0], lengths[0]), lengths[0]
+    words = np.empty((len(ids), width), dtype=np.uint64)
+    for word, at in zip(words.T, range(0, 8 * width, 8), strict=True):
+        np.bitwise_and(from_each_byte[at:][begins], _FIRST_BYTES.take(lengths - at, mode="clip"), out=word)
+    return words
 
 
 def _slots(words: Array, bits: int) -> Array:
