@@ -162,6 +162,8 @@ class Evaluation:
         # What no split defines, such as the baseline's slope, must not arise from differences between splits.
         if not defined.any():
             return evolve(UNDEFINED, people=pooled.people)
+        if len(self.splits) > 1 and candidate.features:
+            pooled = self._with_overlap(candidate, measure, pooled)
         if len(self.splits) == 1 or measure.metric.spec.pooled:
             return pooled
         overlap = float(np.mean([len(split.test) / len(split.train) for split in self.splits]))
@@ -175,6 +177,32 @@ class Evaluation:
             return evolve(pooled, value=value, low=value, high=value)
         shift = value - pooled.value
         return evolve(pooled, value=value, low=pooled.low + shift, high=pooled.high + shift)
+
+    def _with_overlap(self, candidate: Candidate, measure: Measure, own: Estimate) -> Estimate:
+        """Each person also helps to predict the others, so the part of a figure that was learnt varies more.
+
+        That part's variance doubles where the model has learnt only noise, and stays as it is where noise is a small
+        share of what it learnt. The share is about `features / (features + χ²)`, with χ² for the link to the outcome.
+        """
+        sample, features = self.everyone.sample(self.settings.risk_horizons[-1]), len(candidate.features)
+        risk = self.pooled(candidate).predicted.risk[:, -1]
+        if (
+            not sample.rarer
+            or not np.ptp(risk[sample.known])
+            or not (variance := own.deviations @ own.deviations) > 0
+        ):
+            return own
+        (of_risk, shared), (_, of_event) = np.cov(risk, sample.events, aweights=sample.weights)
+        chi_squared = sample.people(sample.known) * max(shared, 0) ** 2 / (of_risk * of_event)
+        learnt = np.inf
+        if not measure.metric.by_order and (baseline := next((c for c in self.done if c.is_baseline), None)):
+            learnt = (own - self.everyone.estimate(baseline, measure)).error ** 2
+        widening = np.sqrt(1 + features / (features + chi_squared) * np.fmin(learnt / variance, 1))
+        return evolve(
+            own,
+            low=own.value - widening * (own.value - own.low),
+            high=own.value + widening * (own.high - own.value),
+        )
 
     @cached_property
     def test_values(self) -> dict[Candidate, Array]:
@@ -243,6 +271,7 @@ class Group:
         self._evaluation, self._positions = evaluation, positions
         self.rows = evaluation.rows if positions is None else evaluation.rows[positions]
         self._scorer = Scorer(evaluation.observed.within(self.rows), evaluation.settings)
+        self._estimates: dict[tuple[Candidate, Measure], Estimate] = {}
         self._latest: tuple[Pooled, Pooled] | None = None
 
     def sample(self, horizon: float | None) -> Sample:
@@ -258,7 +287,9 @@ class Group:
 
     def estimate(self, candidate: Candidate, measure: Measure) -> Estimate:
         """Any metric's figure, its interval, and how many `people` it rests on."""
-        pooled = self.pooled(candidate, measure.metric.by_order)
-        return self._evaluation.guarded(
-            self._scorer.estimate, measure, pooled.predicted, pooled.cuts, UNDEFINED
-        )
+        if (key := (candidate, measure)) not in self._estimates:
+            pooled, guarded = self.pooled(candidate, measure.metric.by_order), self._evaluation.guarded
+            self._estimates[key] = guarded(
+                self._scorer.estimate, measure, pooled.predicted, pooled.cuts, UNDEFINED
+            )
+        return self._estimates[key]
