@@ -4,7 +4,7 @@ import hashlib
 import os
 import secrets
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -37,6 +37,14 @@ def write_text(path: str | os.PathLike[str], text: str, private: bool = False) -
     with atomic(path, private) as file:
         file.write(text.encode())
     return Path(path).expanduser()
+
+
+def spare_inputs(path: str | os.PathLike[str], inputs: Iterable[object]) -> None:
+    """Refuse to write over any of `inputs` that is a file, under whatever name."""
+    output = Path(path).expanduser()
+    files = (Path(given).expanduser() for given in inputs if isinstance(given, str | os.PathLike))
+    if output.exists() and any(file.exists() and file.samefile(output) for file in files):
+        raise RecidiaError(f"{path} is an input here, so it cannot be the output too. Choose another name.")
 
 
 def sha256_of(path: Path) -> str:

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import threading
 import warnings
 from io import TextIOWrapper
 from pathlib import Path
@@ -69,7 +70,7 @@ def options(
 
 @app.command()
 def demo(out: Folder = Path("recidia-demo"), jobs: Jobs = -1, force: Force = False) -> None:
-    """Run three example studies, on real and simulated data, and write one report."""
+    """Run four example studies, on real and simulated data, and write one report."""
     from recidia.cli.demo import run_demo
 
     run_demo(out, jobs, force)
@@ -101,7 +102,7 @@ def init(
         data, out, events, time, positives, sheet=sheet, encoding=encoding, table=table, records=tables
     )
     write_text(out, draft)
-    first = "Read its comments" if event else "Name the outcome in it"
+    first = "Read its comments" if event or tables else "Name the outcome in it"
     say(f"Wrote {out}. {first}, then give it to `recidia run`.")
 
 
@@ -337,7 +338,8 @@ def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a sign that the terminal lacks must not end a run
     # Python's default is to die on the spot, which would leave the workers running.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}", "yellow")

@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from recidia.errors import RecidiaError
+from recidia.files import spare_inputs
 
 if TYPE_CHECKING:
     from recidia.evaluation.runner import Progress
@@ -60,7 +61,6 @@ def progress_bar(label: str) -> Iterator["Progress"]:
 def check_writable(path: Path, force: bool, inputs: Iterable[Path]) -> None:
     if path.is_dir():
         raise RecidiaError(f"{path} is a folder. Give `--out` the name of a file.")
-    if path.exists() and any(given.exists() and path.samefile(given) for given in inputs):
-        raise RecidiaError(f"{path} is an input of this command. Give `--out` another name.")
+    spare_inputs(path, inputs)
     if path.exists() and not force:
         raise RecidiaError(f"{path} exists. Give `--out` another name, or pass --force to replace it.")

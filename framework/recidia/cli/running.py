@@ -1,6 +1,8 @@
 """`recidia run` and `recidia validate`: from files to a run folder."""
 
+import json
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import joblib
@@ -10,14 +12,16 @@ from threadpoolctl import threadpool_limits
 from recidia.cli.output import progress_bar, say
 from recidia.cli.summary import say_ranking, say_tables, say_verdict
 from recidia.cohort.dataset import Dataset
+from recidia.cohort.schema import Schema
 from recidia.errors import RecidiaError
 from recidia.evaluation.settings import Settings
+from recidia.evaluation.splits import Validation
 from recidia.experiment import Experiment
 from recidia.files import atomic, sha256_of
 from recidia.provenance import versions
 from recidia.registry import default_registry
 from recidia.result import Result
-from recidia.saving.run_folder import RunFolder
+from recidia.saving.run_folder import RunFolder, earlier_record
 from recidia.saving.spreadsheets import write_csv, write_personal
 from recidia.saving.stored_model import ValidationRecord
 from recidia.specs import DiagnosticSpec
@@ -39,7 +43,9 @@ def run_study(
     study = Study.read(path, data, records)
     experiment = study.experiment()
     settings = _settings_of(experiment)
-    identity = str(joblib.hash((experiment.data.fingerprint, repr(settings))))
+    identity = _earlier_identity(out, experiment) or str(
+        joblib.hash((experiment.data.fingerprint, repr(settings)))
+    )
     tables = [*_foreseen_tables(experiment.settings(default_registry())), *["predictions"] * predictions]
     with RunFolder(out, identity, force, [path, *study.inputs], tables) as folder:
         try:
@@ -101,6 +107,25 @@ def _settings_of(experiment: Experiment) -> dict[str, object]:
     if any(map(schema.names_id, conditions := [subgroups] if isinstance(subgroups, str) else subgroups)):
         given["subgroups"] = [text for text in conditions if not schema.names_id(text)]
     return given | {"data": schema.to_state()}
+
+
+def _earlier_identity(folder: Path, experiment: Experiment) -> str | None:
+    """What an earlier release called this very study. Its hash differs, as it knew fewer settings."""
+
+    def described(study: Experiment, schema: Schema) -> str:
+        parts = (schema.outcome, schema.features, schema.options, schema.definitions)
+        return json.dumps([_settings_of(study) | {"data": None}, parts], default=str)
+
+    record, data = earlier_record(folder), experiment.data
+    with suppress(KeyError, TypeError, ValueError):
+        given = record["settings"]
+        earlier = Experiment(**given | {"data": data, "validation": Validation(**given["validation"])})
+        now = described(experiment, Schema.from_state(data.schema.to_state()))
+        if not data.record_files and record["data"]["sha256"] == data.file_hash:
+            return (
+                str(record["study"]) if described(earlier, Schema.from_state(given["data"])) == now else None
+            )
+    return None
 
 
 def _foreseen_tables(settings: Settings) -> list[str]:

@@ -1,6 +1,7 @@
 """Refits a study's candidate, and saves it."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
@@ -72,11 +73,22 @@ def save_model(
         model = evolve(
             model,
             risk_levels=study_levels(evaluation, fits, candidate),
-            findings=[found for found in doubts if found.level == "serious"],
+            findings=[doubt for doubt in doubts if _bears_on(doubt, columns, data.X.columns)],
             fitted_on=TrainingRows.of(data, columns),
-            usual_terms=reasons_explainer().usual_terms(model, rows.frame, rows.observed.weight),
         )
+        with suppress(
+            Exception
+        ):  # a plugin's faulty form must not cost the model, and `reasons` will show it
+            model = evolve(
+                model, usual_terms=reasons_explainer().usual_terms(model, rows.frame, rows.observed.weight)
+            )
     return model.save(path, keep_rows)
+
+
+def _bears_on(doubt: Finding, used: list[str], features: Iterable[str]) -> bool:
+    """Whether it is serious, and not only about features that this model does without."""
+    named = {name for name in features if repr(name) in doubt.text}
+    return doubt.level == "serious" and (not named or not named.isdisjoint(used))
 
 
 def _trimmed(predictor: Predictor) -> Predictor:

@@ -68,7 +68,9 @@ class Spread:
     def typical_values(self) -> "Array | pd.Categorical":
         if self.is_numeric:
             return self.typical
-        return pd.Categorical.from_codes(self.typical, pd.Index(self.levels), ordered=self.kind == "ordinal")
+        return pd.Categorical.from_codes(
+            self.typical.tolist(), pd.Index(self.levels), ordered=self.kind == "ordinal"
+        )
 
 
 Profile: TypeAlias = dict[str, Spread]
@@ -101,10 +103,10 @@ def blurred(counts: Array, min_group: int) -> Array:
 def _rounded_deciles(numbers: Array, min_group: int) -> Array:
     if not len(numbers):
         return np.zeros(1)
-    deciles = np.quantile(numbers, np.linspace(0, 1, 11), method="nearest")
     ordered = np.sort(numbers)
+    deciles = ordered[np.linspace(0, len(ordered) - 1, 11).round().astype(int)]
     holders = np.searchsorted(ordered, deciles, "right") - np.searchsorted(ordered, deciles)
-    return rounded_edges(deciles, holders >= min_group, not (numbers % 1).any())
+    return rounded_edges(deciles, holders >= min_group, bool((ordered == ordered.round()).all()))
 
 
 def rounded_edges(edges: Array, shared: Array, whole: bool) -> Array:

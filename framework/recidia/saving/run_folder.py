@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Self, TypedDict
+from typing import Any, Self, TypedDict
 
 from recidia.errors import RecidiaError, listed
 from recidia.files import locked, write_text
@@ -18,6 +18,14 @@ _UNFINISHED = ".recidia-unfinished"
 class _Earlier(TypedDict):
     study: str
     files: list[str]
+
+
+def earlier_record(path: Path) -> dict[str, Any]:
+    """The `run.json` of a folder, which may come from another release or program. Empty if there is none."""
+    try:
+        return dict(json.loads((path / RECORD).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
 
 
 class RunFolder:

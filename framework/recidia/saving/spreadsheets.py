@@ -84,7 +84,7 @@ def _write_workbook(parts: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
         text.data_type = "s"  # never a formula
         return text if value else None
 
-    for row in chain([frame.columns], frame.astype(object).where(frame.notna(), "").to_numpy()):
+    for row in [frame.columns, *frame.astype(object).where(frame.notna(), "").to_numpy()]:
         sheet.append([cell(value) for value in row])
     book.save(file)
 

@@ -93,6 +93,7 @@ class StoredModel:
         predictor = asdict(self.predictor, recurse=False)
         if isinstance(recalibration := predictor.get("recalibration"), Recalibration):
             predictor["recalibration"] = asdict(recalibration)
+        probes = self._probe_risks()
         content = {
             "predictor": predictor,
             "schema": self.schema.to_state(),
@@ -102,7 +103,9 @@ class StoredModel:
             "findings": [asdict(finding) for finding in self.findings],
             "fitted_on": [asdict(rows) for rows in self.fitted_on],
             "usual_terms": self.usual_terms,
-            "probe_risks": self._probe_risks(),
+            "probe_risks": probes
+            if _agree(probes, self._probe_risks())
+            else None,  # a plugin may draw at random
         }
         with atomic(path, private=True) as file:
             write_archive(file, content, keep_rows)
@@ -155,14 +158,11 @@ class StoredModel:
         try:
             with warnings.catch_warnings(action="ignore"):
                 return self.predictor.risk(self.typical_people().iloc[:_PROBES])
-        except RecidiaError:
+        except Exception:  # a plugin may raise anything
             return None
 
     def _check_probes(self, stored: Array | None, path: str | PathLike[str]) -> None:
-        if stored is None:
-            return
-        now = self._probe_risks()
-        if now is not None and now.shape == stored.shape and abs(now - stored).max() <= _PROBE_TOLERANCE:
+        if stored is None or _agree(stored, self._probe_risks()):
             return
         changed = _changed(self.validation["versions"], versions(default_registry()))
         way = f"It was saved under {listed(changed, 30)}. Install those" if changed else "Copy it again"
@@ -170,6 +170,10 @@ class StoredModel:
             f"{path} no longer gives the risks that it gave when it was saved, so it cannot be trusted here. "
             f"{way}, or run its study again."
         )
+
+
+def _agree(one: Array | None, other: Array | None) -> bool:
+    return one is not None and other is not None and np.allclose(one, other, rtol=0, atol=_PROBE_TOLERANCE)
 
 
 def _changed(then: Mapping[str, str], now: Mapping[str, str]) -> list[str]:

@@ -11,8 +11,10 @@ from math import ceil, log
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from attrs import frozen
 from numpy.lib.stride_tricks import sliding_window_view
+from pyarrow.compute import sort_indices
 from scipy.special import bdtrc, entr
 
 from recidia.arrays import Array
@@ -109,14 +111,16 @@ def _digests(data: Dataset, values: pd.DataFrame) -> tuple[Array, Array]:
         return pd.util.hash_pandas_object(values, index=False).to_numpy("<u8"), np.arange(len(values))
     # A spreadsheet drops an id's leading zeros, and a frame with gaps adds a decimal point.
     ids = data.ids.astype("string[pyarrow]").fillna("").str.replace(r"^[\s0]+|(\.0)?\s*$", "", regex=True)
-    digests = pd.util.hash_pandas_object(values.assign(id=ids.array), index=False).to_numpy("<u8")
-    keys = pd.DataFrame({"length": ids.str.len().array, "id": ids.array, "digest": digests})
-    return digests, keys.sort_values(list(keys)).index.to_numpy()
+    digests = pd.util.hash_pandas_object(values.assign(id=ids.array), index=False, categorize=False).to_numpy(
+        "<u8"
+    )
+    keys = pa.table({"length": ids.str.len(), "id": ids, "digest": digests})
+    return digests, sort_indices(keys, [(name, "ascending") for name in keys.column_names]).to_numpy()
 
 
 def _once(digests: Array) -> Array:
     """Without a row that repeats the one before, which would add nothing to a guess."""
-    return digests[np.diff(digests, prepend=~digests[:1]) != 0]
+    return np.asarray(digests[np.diff(digests, prepend=~digests[:1]) != 0])
 
 
 def _runs(digests: Array, length: int, stride: int) -> list[tuple[bytes, bytes]]:

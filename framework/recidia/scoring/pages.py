@@ -84,7 +84,8 @@ def person_page(model: StoredModel, intake: Intake, id: object, row: int | None)
 
 def _chosen(intake: Intake, id: object, row: int | None) -> tuple[People, int]:
     """The one record that is asked for, and its row."""
-    found, start = {}, 1
+    found: dict[int, People] = {}
+    start = 1
     row = None if row is None else whole_option("row", row)
     for people in intake:
         fits = np.ones(len(people.X), dtype=bool) if row is None else np.arange(len(people.X)) + start == row

@@ -12,7 +12,7 @@ from attrs import evolve, frozen
 from recidia.errors import RecidiaError, RecidiaWarning
 from recidia.estimators.capabilities import FormContext, HasForm
 from recidia.exhibits import Finding
-from recidia.files import write_text
+from recidia.files import spare_inputs, write_text
 from recidia.protocols import has
 from recidia.saving.spreadsheets import write_personal
 from recidia.saving.stored_model import StoredModel
@@ -100,6 +100,7 @@ class SavedModel(StoredModel):
 
         A `path` that ends in `.tsv`, `.xlsx` or `.parquet` gets that format.
         """
+        spare_inputs(path, [data, *(records or {}).values()])
         intake = Intake(self, data, after, records)
         write_personal((scores(self, part, intervals, reasons) for part in intake), path)
         return intake.rows, intake.findings()

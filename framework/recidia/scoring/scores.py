@@ -9,6 +9,7 @@ from recidia.arrays import Array
 from recidia.errors import RecidiaError
 from recidia.estimators.capabilities import AddsColumns, PredictsEver
 from recidia.estimators.options import whole_option
+from recidia.estimators.timed import Timed
 from recidia.protocols import HasIntervals, has
 from recidia.saving.stored_model import StoredModel, reasons_explainer
 from recidia.scoring.intake import People
@@ -63,7 +64,8 @@ def _risk_columns(
         low, high = (model.recalibrated(np.reshape(bound, risk.shape)).T for bound in bounds)
         for name, lows, highs in zip(names, low, high, strict=True):
             columns |= {f"{name}_low": lows, f"{name}_high": highs}
-    if later and has(predictor.model, PredictsEver) and not model.schema.outcome.competing:
+    competes = isinstance(predictor.model, Timed) and predictor.model.causes_ > 1
+    if later and not competes and has(predictor.model, PredictsEver):
         ever = predictor.model.ever_risk(given, after=people.after)
         parts = {"estimate": "ever_risk"} | (
             {end: f"ever_risk_{end}" for end in ("low", "high")} if intervals else {}

@@ -17,8 +17,8 @@ from recidia.api import (
     column_kind,
     linearity_p,
     listed,
-    wrapped,
     ordered_numbers,
+    wrapped,
 )
 from recidia_plugins.explainers.attribution import CohortValues
 from recidia_plugins.explainers.model_view import some_rows
@@ -44,7 +44,7 @@ def shap_figure(
     frame["encoded"] = frame["feature"].isin(encoded)
     frame["rise"] = 0
     if before:
-        frame["rise"] = before.importance.index.get_indexer(frame["feature"]) + 1 - frame["rank"]
+        frame["rise"] = before.importance.index.get_indexer(pd.Index(frame["feature"])) + 1 - frame["rank"]
         plain = _marks(before, min_group).assign(stage="before encoding", encoded=False, rise=0)
         frame = pd.concat([plain, frame], ignore_index=True)
     marks = (
@@ -102,7 +102,7 @@ def _marks(cohort: CohortValues, min_group: int) -> pd.DataFrame:
             if len(shown)
             else pd.DataFrame({"value": ["any"], "people": 0, "shap": np.nan})
         )
-        parts.append(part.assign(feature=name, rank=rank, importance=importance))
+        parts.append(part.assign(feature=str(name), rank=rank, importance=importance))
     columns = ["feature", "rank", "importance", "value", "height", "people", "shap"]
     return pd.concat(parts, ignore_index=True).reindex(columns=columns)
 
@@ -139,7 +139,7 @@ def _draw(frame: pd.DataFrame, figure: "Figure", unit: str, by_person: bool) -> 
         axes.axvline(0, color=MUTED, linewidth=0.8)
         axes.set_xlabel(f"Shapley value ({unit})", parse_math=False)
         if len(stages) > 1:
-            axes.set_title(stage.capitalize())
+            axes.set_title(str(stage).capitalize())
     bar = figure.colorbar(drawn, ax=panels, aspect=40, ticks=[0, 1])
     bar.set_ticklabels(["low", "high"])
     bar.set_label("Feature's value", labelpad=-14)
@@ -152,12 +152,13 @@ def _label_features(axes: "Axes", features: pd.DataFrame) -> None:
     axes.tick_params(axis="y", length=0, pad=6)
     axes.grid(False)
     axes.grid(axis="y", color="#DDDDDD", linewidth=0.6)
-    for label, feature in zip(axes.get_yticklabels(), features.itertuples(), strict=True):
-        if feature.encoded:
+    marks = features[["rank", "encoded", "rise"]].to_numpy()
+    for label, (rank, encoded, rise) in zip(axes.get_yticklabels(), marks, strict=True):
+        if encoded:
             label.set_bbox({"edgecolor": _GREEN, "facecolor": "none", "pad": 2})
-        if feature.rise > 0:
+        if rise > 0:
             place = axes.get_yaxis_transform()
-            axes.text(1.01, feature.rank, f"↑{feature.rise}", transform=place, va="center", color=_GREEN)
+            axes.text(1.01, rank, f"↑{rise}", transform=place, va="center", color=_GREEN)
 
 
 def _name_levels(figure: "Figure", panels: "Sequence[Axes]", stages: list[pd.DataFrame]) -> None:
@@ -175,7 +176,9 @@ def _name_levels(figure: "Figure", panels: "Sequence[Axes]", stages: list[pd.Dat
     letters = max(_SHORTEST_LINE, int(points / 4 / _LETTER))
 
     def two_lines(name: str) -> str:
-        return fill(name, max(letters, min(len(name) // 2 + 3, 2 * _SHORTEST_LINE)), max_lines=2, placeholder=" …")
+        return fill(
+            name, max(letters, min(len(name) // 2 + 3, 2 * _SHORTEST_LINE)), max_lines=2, placeholder=" …"
+        )
 
     def share(name: str) -> float:
         return float(_GAP + 2 + _LETTER * max(map(len, two_lines(name).split("\n")))) / points
@@ -199,7 +202,11 @@ def _name_levels(figure: "Figure", panels: "Sequence[Axes]", stages: list[pd.Dat
         for number, (name, at, rank) in enumerate(marks.to_numpy()):
             half = _LETTER * len(name) / 2
             if number in (0, len(marks) - 1):
-                name, offset, align = names[number], (_GAP if number else -_GAP, 0), "left" if number else "right"
+                name, offset, align = (
+                    names[number],
+                    (_GAP if number else -_GAP, 0),
+                    "left" if number else "right",
+                )
             elif free < places[number] - half and places[number] + half < last:
                 offset, align, free = (0, _GAP + 1), "center", places[number] + half + _LETTER
             else:

@@ -193,7 +193,7 @@ def _rises(
     A value that is handed on counts for as many people as its row stands for, which `sizes` gives.
     """
     sizes = sizes / sizes.mean()
-    rows, columns = len(X), X.columns.get_indexer(features)
+    rows, columns = len(X), X.columns.get_indexer(pd.Index(features))
     loss = np.square(view.risk(X, times)[:, 0] - labels)
     received, given = np.zeros((2, rows, len(features)))
     shuffles = np.empty((repeats, rows), dtype=int)

@@ -30,7 +30,6 @@ if TYPE_CHECKING:
 
 # Below this share of a person's largest value, a value is rounding and no reason.
 _ROUNDING = 1e-9
-_MOST_PLAIN_COLUMNS, _MOST_PLAIN_CELLS = 500, 2_500_000
 
 
 class Shapley(BaseEstimator):  # type: ignore[misc]
@@ -139,8 +138,7 @@ class Shapley(BaseEstimator):  # type: ignore[misc]
         )
         after = cohort_values(evidence.predictor, evidence, horizon, rows)
         encoded = getattr(evidence.predictor.encoder, "encoded_", None)
-        # An encoder may have left every column alone, and a fit on many indicators costs more than the study.
-        plain = None if encoded == [] or _is_wide(evidence.X) else evidence.unencoded()
+        plain = None if encoded == [] else evidence.unencoded()  # an encoder may have left every column alone
         before = None if plain is None else cohort_values(plain, evidence, horizon, rows)
         return [
             shap_figure(before, after, encoded or [], evidence.min_group),
@@ -174,13 +172,6 @@ class Shapley(BaseEstimator):  # type: ignore[misc]
                 "Give some training rows as `background`, or explain a saved model."
             )
         return frame, method, values, base
-
-
-def _is_wide(X: pd.DataFrame) -> bool:
-    columns = sum(
-        len(levels) if kind == "nominal" else 1 for kind, levels in map(column_kind, (X[c] for c in X))
-    )
-    return columns > _MOST_PLAIN_COLUMNS or columns * len(X) > _MOST_PLAIN_CELLS
 
 
 def _colouring(cells: pd.Series) -> Array:

@@ -22,10 +22,11 @@ from recidia.api import (
     RecidiaError,
     as_numbers,
     column_kind,
+    horizon_names,
     level_codes,
     listed,
-    wrapped,
     suggest,
+    wrapped,
 )
 from recidia_plugins.explainers.attribution import cohort_values
 from recidia_plugins.explainers.cost import BUDGET, prediction_cost
@@ -117,14 +118,19 @@ class WhatIf(BaseEstimator):  # type: ignore[misc]
         most = max(min(BUDGET / 2 / cost, _MOST_PEOPLE), evidence.min_group, 10)
         people = members[some_rows(len(members), most, evidence.seed)]
         frame = self._risks(view, cohort.iloc[people], grid, cohort, times, evidence.observed.weights[people])
-        varied = " and ".join(grid)
-        fixed = ", ".join(f"{name} = {value}" for name, value in (self.profile or {}).items())
+        varied = " and ".join(map(repr, grid))
+        fixed = ", ".join(f"{name!r} = {value}" for name, value in (self.profile or {}).items())
+        by = f" by time {times[0]:g}" if len(times) == 1 else ""
         caption = (
-            f"The mean predicted risk of {len(people):,} people{f' with {self.group}' * bool(self.group)}, with "
+            f"The mean predicted risk{by} of {len(people):,} people{f' with {self.group}' * bool(self.group)}, with "
             f"{varied} set to each value{f' and with {fixed}' * bool(fixed)}. Their other features stay as they "
             "are. This shows how the model responds, and not what would follow from changing a person's life; "
             "some settings may be rare or impossible."
         )
+        for name, values in grid.items():
+            kind, levels = column_kind(cohort[name])
+            if kind == "nominal" and len(values) < len(levels):
+                caption += f" Only some levels of {name!r} are shown: by default, the commonest."
         alt = f"Predicted risk, from {frame['risk'].min():.0%} to {frame['risk'].max():.0%}, by {varied}."
         draw = partial(_draw, kind=column_kind(cohort[next(iter(grid))])[0])
         return [Exhibit("what_if", f"Risk by {varied}", frame, caption, draw, alt, "people", ("risk",))]
@@ -137,7 +143,7 @@ class WhatIf(BaseEstimator):  # type: ignore[misc]
             return np.arange(len(people))
         # A Dataset reads conditions as `where` and `subgroups` do. It needs an outcome, which plays no part.
         kinds = {name: column_kind(cells) for name, cells in people.items() if cells.dtype == "category"}
-        scales = {name: levels for name, (kind, levels) in kinds.items() if kind == "ordinal"}
+        scales = {str(name): levels for name, (kind, levels) in kinds.items() if kind == "ordinal"}
         rows = people.iloc[[*range(len(people)), 0]].assign(_outcome=np.arange(len(people) + 1) % 2)
         data = recidia.Dataset(
             rows, outcome=recidia.Outcome("_outcome"), features=recidia.Features(ordinal=scales), count=False
@@ -196,9 +202,11 @@ def _grid(vary: Vary, cohort: pd.DataFrame, known: pd.DataFrame, min_group: int 
     )
     grid = {}
     for (name, values), most in zip(given.items(), _CHOSEN, strict=False):
-        is_list = isinstance(values, Iterable) and not isinstance(values, str)
-        wanted = list(values) if is_list else [] if values is None else [values]
-        grid[name] = _as_cells(known, name, wanted or _usual_values(_column(cohort, name), most, min_group))
+        if isinstance(values, str) or not isinstance(values, Iterable):
+            values = [] if values is None else [values]
+        grid[name] = _as_cells(
+            known, name, list(values) or _usual_values(_column(cohort, name), most, min_group)
+        )
     if not 0 < np.prod([len(values) for values in grid.values()]) <= _MOST_SETTINGS:
         raise RecidiaError(
             f"`vary` needs from 1 to {_MOST_SETTINGS:,} settings. List values for {listed(grid)}."
@@ -239,11 +247,11 @@ def _spaced(values: list[Level], most: int) -> list[Level]:
 
 def _as_cells(known: pd.DataFrame, name: str, values: Sequence[object]) -> pd.Series:
     """`values` in the column's own type. A mistyped level would silently count as the average person."""
-    cells, given = _column(known, name), pd.Series(values, name=name, dtype=object)
+    cells, given = _column(known, name), pd.Series(np.fromiter(values, object), name=name, dtype=object)
     if column_kind(cells)[0] == "numeric":
         return pd.Series(as_numbers(given))
     is_categorical = isinstance(cells.dtype, pd.CategoricalDtype)
-    levels = cells.dtype.categories.tolist() if is_categorical else cells.dropna().unique().tolist()
+    levels = cells.cat.categories.tolist() if is_categorical else cells.dropna().unique().tolist()
     codes = level_codes(given, levels)
     for value in given[codes == UNKNOWN]:
         raise RecidiaError(
@@ -257,13 +265,13 @@ def _draw(frame: pd.DataFrame, figure: "Figure", kind: str) -> None:
     from matplotlib.ticker import MaxNLocator, PercentFormatter
 
     along, *second = frame.columns.drop(list(_RESERVED))
-    times = [(rows["horizon"].iloc[0], rows) for _, rows in frame.groupby(pd.factorize(frame["horizon"])[0])]
+    times = list(frame.groupby(horizon_names(frame, "Within "), sort=False))
     across = len(times) if len(times) <= 3 else 2 if len(times) == 4 else 3
     down = -(-len(times) // across)
     figure.set_size_inches(3.2 + 2.9 * across, 0.6 + 3.1 * down)
     figure.set_layout_engine("constrained")
     panels = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
-    for axes, (horizon, rows) in zip(panels, times, strict=False):
+    for axes, (within, rows) in zip(panels, times, strict=False):
         lines = (
             list(rows.groupby(second[0], sort=False, observed=True, dropna=False)) if second else [("", rows)]
         )
@@ -277,8 +285,8 @@ def _draw(frame: pd.DataFrame, figure: "Figure", kind: str) -> None:
             axes.set_xticks(x, labels, parse_math=False, **slant)
         elif (line[along] % 1 == 0).all():
             axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
-        axes.set_xlabel(wrapped(along), parse_math=False)
-        axes.set_title("" if np.isnan(horizon) else f"By time {horizon:g}")
+        axes.set_xlabel(wrapped(along, 45), parse_math=False)
+        axes.set_title(str(within))
     for axes in panels[len(times) :]:
         axes.remove()
     for axes in panels[::across]:
@@ -293,4 +301,4 @@ def _draw(frame: pd.DataFrame, figure: "Figure", kind: str) -> None:
 
 
 def _shown(value: object) -> str:
-    return "missing" if pd.isna(value) else f"{value:.6g}" if isinstance(value, float) else str(value)
+    return "missing" if pd.isna([value])[0] else f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -2,7 +2,9 @@ import hashlib
 import json
 import os
 import subprocess
+from pathlib import Path
 
+import docx
 import pandas as pd
 import pytest
 
@@ -29,7 +31,8 @@ def test_from_a_file_to_scores(cli, tmp_path, monkeypatch):
     risks = pd.read_csv("risks.csv", dtype={"id": str})
     assert risks["id"].tolist() == later["id"].tolist()
     assert rc.metric("auc")(later["arrest"], risks["risk"]) > 0.7
-    assert cli("validate", "out/model.recidia", "later.csv", "--out", "check")[0] == 0
+    assert cli("validate", "out/model.recidia", "later.csv", "--out", "check", "--word")[0] == 0
+    assert docx.Document("check/report.docx").tables
     assert "later cohort" in (tmp_path / "check/report.html").read_text()
 
     code, printed = cli("predict", "out/model.recidia", "later.csv", "--out", "later.csv", "--force")
@@ -102,3 +105,18 @@ def test_the_cohort_is_written_for_its_owner_alone(cli, tmp_path):
     assert (tmp_path / "cohort.csv").stat().st_mode & 0o777 == 0o600
     assert "is an input" in cli("cohort", study, "--out", tmp_path / "people.csv", "--force")[1]
     assert "charges=charges.csv" in cli("cohort", study, "--out", tmp_path / "x", "--records", "charges")[1]
+
+
+def test_the_first_releases_folder_is_known_for_the_same_study_and_no_other(cli, tmp_path):
+    record, study = (
+        json.loads(Path(__file__).with_name("released-run.json").read_text()),
+        write_study(tmp_path),
+    )
+    record["data"]["sha256"] = hashlib.sha256((tmp_path / "people.csv").read_bytes()).hexdigest()
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/run.json").write_text(json.dumps(record))
+    arguments = ("run", study, "--out", tmp_path / "out", "--jobs", 1)
+    write_study(tmp_path, 'models = ["logistic"]\nrisk_levels = 3')
+    assert "different study" in cli(*arguments)[1]
+    write_study(tmp_path)
+    assert cli(*arguments)[0] == cli(*arguments)[0] == 0

@@ -1,4 +1,4 @@
-"""A small saved model of every built-in. Run as a script, it adds the files that `format1/` lacks."""
+"""A small saved model of every built-in. Run as a script, it adds to `format2/` those that have none."""
 
 import warnings
 from pathlib import Path
@@ -7,9 +7,10 @@ import pandas as pd
 
 import recidia as rc
 from recidia.registry import default_registry
-from tests.helpers import dataset, experiment, people
+from tests.helpers import dataset, experiment
 
 FORMAT_1 = Path(__file__).parent / "format1"
+FORMAT_2 = Path(__file__).parent / "format2"
 SMALL = {
     "random_forest": {"n_estimators": 5},
     "survival_forest": {"n_estimators": 5},
@@ -50,6 +51,11 @@ def fit_and_save(name, folder):
     return fitted.risk(data.schema.prepare(new_people(), fitted.columns))
 
 
+def stored():
+    """The files that releases have written, by name. They never change."""
+    return {path.stem: path for folder in (FORMAT_1, FORMAT_2) for path in folder.glob("*.recidia")}
+
+
 def new_people():
     return pd.read_csv(FORMAT_1 / "simulated-people.csv", dtype={"id": str})
 
@@ -60,8 +66,5 @@ def loaded_risks(path):
 
 
 if __name__ == "__main__":
-    if not (FORMAT_1 / "simulated-people.csv").exists():
-        people(12, seed=1).to_csv(FORMAT_1 / "simulated-people.csv", index=False)
-    for case in cases():
-        if not (FORMAT_1 / f"{case}.recidia").exists():
-            pd.DataFrame(fit_and_save(case, FORMAT_1)).to_csv(FORMAT_1 / f"{case}.csv", index=False)
+    for case in cases().keys() - stored().keys():
+        pd.DataFrame(fit_and_save(case, FORMAT_2)).to_csv(FORMAT_2 / f"{case}.csv", index=False)

@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.framework.saving.built_ins import FORMAT_1, SINGLE_PRECISION, cases, fit_and_save, loaded_risks
+from tests.framework.saving.built_ins import SINGLE_PRECISION, cases, fit_and_save, loaded_risks, stored
 from tests.helpers import python
 
-STORED = sorted({path.stem for path in FORMAT_1.glob("*.recidia")} | set(cases()))
+STORED = sorted(stored() | cases())
 
 
 def tolerance(name):
@@ -13,11 +13,10 @@ def tolerance(name):
 
 
 @pytest.mark.parametrize("name", STORED)
-def test_a_file_of_format_1_gives_its_stored_risks(name):
-    expected = pd.read_csv(FORMAT_1 / f"{name}.csv").to_numpy()
-    np.testing.assert_allclose(
-        loaded_risks(FORMAT_1 / f"{name}.recidia"), expected, rtol=0, atol=tolerance(name)
-    )
+def test_a_stored_file_gives_its_stored_risks(name):
+    assert name in stored(), "A new built-in needs its file. Run: python -m tests.framework.saving.built_ins"
+    expected = pd.read_csv(stored()[name].with_suffix(".csv")).to_numpy()
+    np.testing.assert_allclose(loaded_risks(stored()[name]), expected, rtol=0, atol=tolerance(name))
 
 
 def test_every_built_in_gives_the_same_risks_in_a_new_process(tmp_path):

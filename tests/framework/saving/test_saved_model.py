@@ -90,18 +90,25 @@ def test_validation_scores_a_later_cohort_unchanged(model_file):
     assert "training_data" in set(model.validate(people(600)).findings["code"])
 
 
-@pytest.mark.parametrize("name", ["logistic", "cox"])
-def test_predicting_imports_nothing_heavy(tmp_path, name):
+@pytest.mark.parametrize(
+    ("name", "command", "unneeded"),
+    [
+        ("logistic", ["predict", "--reasons", 2], "matplotlib jinja2 openpyxl numba recidia.experiment"),
+        ("cox", ["predict"], "matplotlib jinja2 openpyxl numba recidia.experiment"),
+        ("cox", ["validate"], "docx openpyxl"),
+    ],
+)
+def test_using_a_model_imports_nothing_heavy(tmp_path, name, command, unneeded):
     experiment(dataset(survival=True), models=[name]).run().save(tmp_path / "m")
     people().to_csv(tmp_path / "new.csv", index=False)
     code = (
         "import atexit, sys; from recidia.cli import main\n"
-        "heavy = {'torch', 'pymc', 'xgboost', 'catboost', 'numba', 'matplotlib', 'lifelines'}\n"
+        f"heavy = set('torch pymc xgboost catboost shap lifelines {unneeded}'.split())\n"
         "atexit.register(lambda: print(heavy & set(sys.modules)))\nmain()"
     )
-    assert python(
-        code, "predict", tmp_path / "m", tmp_path / "new.csv", "--out", tmp_path / "o.csv"
-    ).endswith("set()\n")
+    assert python(code, *command, tmp_path / "m", tmp_path / "new.csv", "--out", tmp_path / "o.csv").endswith(
+        "set()\n"
+    )
 
 
 def test_formulas_stay_text_in_spreadsheets(tmp_path):
@@ -141,5 +148,8 @@ def test_paths_and_inputs_of_the_wrong_kind(model_file, tmp_path, monkeypatch):
     assert model.save("~/copy") == tmp_path / "copy" and rc.load("~/copy").validation["rows"] == 600
     with pytest.raises(rc.RecidiaError, match="is a folder"):
         model.save(tmp_path)
+    people().to_csv(tmp_path / "new.csv")
+    with pytest.raises(rc.RecidiaError, match="is an input"):
+        model.predict_to_csv("~/new.csv", tmp_path / "new.csv")
     with pytest.raises(rc.RecidiaError, match="DataFrame"):
         model.predict([1, 2])

@@ -7,6 +7,7 @@ import pytest
 from scipy.special import logit
 
 import recidia as rc
+from tests.framework.saving.built_ins import FORMAT_1
 from tests.helpers import dataset, experiment, people, write_study
 
 pytestmark = pytest.mark.filterwarnings("ignore::recidia.RecidiaWarning")
@@ -175,6 +176,14 @@ def test_a_giveaway_goes_with_the_model_and_cautions_are_printed(cli, tmp_path):
     assert findings.query("code == 'giveaway' and level == 'serious'")["text"].iloc[0] in printed
 
 
+def test_a_model_that_does_without_the_giveaway_is_not_blamed(tmp_path):
+    frame = people().assign(prior=lambda rows: 5 * rows["arrest"] + rows.index % 3)
+    honest = rc.use("logistic", features=["age<25", "drink"])
+    result = experiment(dataset(frame), models=["logistic", honest]).run()
+    assert rc.load(result.save(tmp_path / "a", model="logistic")).findings
+    assert not rc.load(result.save(tmp_path / "b", model=honest.label)).findings
+
+
 def test_the_selected_model_is_the_one_saved(cli, tmp_path):
     study = write_study(tmp_path, 'models = ["logistic", { name = "knn", n_neighbors = 1 }]\nselect = "knn"')
     assert cli("run", study, "--out", tmp_path / "out", "--jobs", 1, "--keep-rows")[0] == 0
@@ -202,3 +211,26 @@ def test_one_persons_page(cli, cox, tmp_path):
 def test_only_a_model_that_has_a_form_gives_one(model, tmp_path):
     with pytest.raises(rc.RecidiaError, match="has no form"):
         model.form(tmp_path / "form.html")
+
+
+def test_a_card_needs_only_its_own_items_to_predict_validate_and_print(cli, tmp_path):
+    frame = people(900).assign(noise=0.0)
+    data = rc.Dataset(frame, rc.Outcome("arrest"), rc.Features(numeric=["prior", "age<25", "noise"]), id="id")
+    card, later = saved(tmp_path, data, models=["scorecard"], risk_levels=3), people(300, seed=1)
+    scored = card.predict(later.assign(prior=[999, *later["prior"][1:]]))
+    assert list(scored) == ["id", "risk", "points", "risk_level", "problem"] and pd.isna(scored["points"][0])
+    assert scored.groupby("points")["risk"].mean().is_monotonic_increasing
+    assert "risk_levels" in card.validate(later).table_names
+    assert cli("form", tmp_path / "model.recidia", "--out", tmp_path / "form.html")[0] == 0
+    assert all(name in (tmp_path / "form.html").read_text() for name in card.risk_levels.names)
+
+
+def test_a_cure_model_gives_the_chance_of_ever_reoffending_after_clean_time():
+    cure = rc.load(FORMAT_1 / "bayes_cure-survival.recidia")
+    scored = cure.predict(pd.DataFrame([PERSON] * 3).assign(clean=[0, 5, 15]), intervals=True, after="clean")
+    before = cure.predict(PERSON)
+    assert scored["risk_20"][0] == pytest.approx(before["risk_20"][0])
+    assert scored["ever_risk"].is_monotonic_decreasing and (scored["ever_risk"] >= scored["risk_20"]).all()
+    assert (scored["ever_risk_low"] < scored["ever_risk"]).all() and (
+        scored["risk_8_high"] > scored["risk_8"]
+    ).all()

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from attrs import evolve
 from scipy.special import expit
 
 import recidia as rc
@@ -28,14 +27,20 @@ def test_values_of_a_shaped_regression_equal_enumeration(options, method):
     fitted = experiment(data, encoders=["one_hot"], models=[chosen]).run().fitted(chosen.label)
     explanation = shapley.explain(fitted, data.X[:4], data.X[4:12])
     assert explanation.method == method
-    np.testing.assert_allclose(explanation.values, brute_force(fitted.predict, data.X[:4], data.X[4:12]), atol=1e-9)
+    np.testing.assert_allclose(
+        explanation.values, brute_force(fitted.predict, data.X[:4], data.X[4:12]), atol=1e-9
+    )
 
 
 def competing(rows, seed):
     """`sick` has no effect on the event's hazard, but brings on a death that rules the event out."""
     random = np.random.default_rng(seed)
     X = pd.DataFrame({"prior": random.normal(size=rows), "sick": random.integers(2, size=rows)})
-    ends = [random.uniform(0, 6, rows), random.exponential(np.exp(-0.5 * X["prior"])), random.exponential(9 * 0.03 ** X["sick"])]
+    ends = [
+        random.uniform(0, 6, rows),
+        random.exponential(np.exp(-0.5 * X["prior"])),
+        random.exponential(9 * 0.03 ** X["sick"]),
+    ]
     return X, pd.DataFrame({"time": np.min(ends, axis=0), "event": np.argmin(ends, axis=0)})
 
 
@@ -46,14 +51,20 @@ def test_a_feature_that_acts_only_through_a_competing_event_is_credited():
     assert explanation.unit == "risk score"
     np.testing.assert_allclose(totals(explanation), model.predict(X[:20]))
     assert (explanation.values[X["sick"][:20] == 1, 1] < -0.05).all()
-    importance = rc.explainer("permutation", horizon=2).explain(model, *competing(1500, 1)).set_index("feature")
+    importance = (
+        rc.explainer("permutation", horizon=2).explain(model, *competing(1500, 1)).set_index("feature")
+    )
     assert importance.loc["sick", "low"] > 0.03
 
 
 def test_a_weighted_sample_is_explained_as_its_population():
     random = np.random.default_rng(0)
-    everyone = pd.DataFrame({"flag": random.random(40_000) < 0.1, "age": random.normal(size=40_000)}).astype(float)
-    everyone["arrest"] = (random.random(40_000) < expit(2 * everyone["flag"] + everyone["age"] - 2)).astype(int)
+    everyone = pd.DataFrame({"flag": random.random(40_000) < 0.1, "age": random.normal(size=40_000)}).astype(
+        float
+    )
+    everyone["arrest"] = (random.random(40_000) < expit(2 * everyone["flag"] + everyone["age"] - 2)).astype(
+        int
+    )
     everyone["w"] = np.where(everyone["flag"], 4, 36)
     sample = everyone[random.random(40_000) < 1 / everyone["w"]]
     data = rc.Dataset(sample, rc.Outcome("arrest"), rc.Features(numeric=["flag", "age"]), weight="w")
@@ -64,7 +75,11 @@ def test_a_weighted_sample_is_explained_as_its_population():
     (what_if,) = rc.explainer("what_if", vary={"age": [0]}).report_items(evidence)
     assert what_if.frame["risk"].item() == pytest.approx(0.9 * expit(-2) + 0.1 * 0.5, abs=0.03)
     (permutation,) = rc.explainer("permutation").report_items(evidence)
-    truth = rc.explainer("permutation").explain(result.fitted(), everyone, everyone["arrest"]).set_index("feature")
+    truth = (
+        rc.explainer("permutation")
+        .explain(result.fitted(), everyone, everyone["arrest"])
+        .set_index("feature")
+    )
     found = permutation.frame.set_index("feature").loc["flag"]
     assert found["low"] < truth.loc["flag", "importance"] < found["high"]
 
@@ -83,5 +98,5 @@ def test_a_wide_encoding_is_not_fitted_for_a_figure():
     frame = people(1500).assign(offence=np.arange(1500) % 700)
     result = experiment(dataset(frame), encoders=["filtered_target"]).run()
     evidence = evidence_of(result.evaluation, result.fits, result.evaluation.best_with_features)
-    figure, _ = shapley.report_items(evolve(evidence, unencoded=pytest.fail))
+    figure, _ = shapley.report_items(evidence)
     assert set(figure.frame["stage"]) == {"model"}

@@ -18,6 +18,8 @@ from tests.helpers import dataset, experiment, people
 def items(data=None, explainers=None, **options):
     result = experiment(data, explainers=explainers, **options).run()
     found = from_explainers(result.evaluation, result.fits)
+    if failures := [part.failure for part in found if part.failure]:
+        return {"failure": failures[0]}
     return {
         item.name if isinstance(item, Exhibit) else item.code: item for part in found for item in part.items
     }
@@ -124,7 +126,7 @@ def test_what_if_takes_its_options_from_a_study_and_refuses_a_small_group():
     assert set(found.frame["people"]) == {(people()["prior"] == 0).sum()}
     assert "theft" in drawn_text(found)
     refused = items(dataset(survival=True), [chosen | {"group": "prior > 5"}], models=["cox"])
-    assert "min_group" in refused["part_failed"].text
+    assert "min_group" in refused["failure"]
 
 
 def test_the_same_study_gives_the_same_numbers():
