@@ -19,7 +19,13 @@ _AS_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2014\u221
 
 
 def level_key(value: object) -> str:
-    """One spelling for `1`, `"1"` and `1.0`, and for `Often` and `often `. Blank gives `""`."""
+    """One spelling for `1`, `"1"` and `1.0`, and for `Often` and `often `. Blank gives `""`.
+
+    Examples
+    --------
+    >>> level_key(1.0), level_key("Often ")
+    ('1', 'often')
+    """
     text = str(value)
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).translate(_AS_TYPED)
@@ -76,7 +82,15 @@ def levels_present(values: pd.Series) -> list[Any]:
 
 
 def level_codes(values: pd.Series, levels: Sequence[Any]) -> Array:
-    """Each value's position in `levels`, or `MISSING`, or `UNKNOWN`."""
+    """Each value's position in `levels`, or `MISSING`, or `UNKNOWN`.
+
+    Examples
+    --------
+    >>> level_codes(pd.Series(["often", "Never"]), ["Never", "Often"]).tolist()
+    [1, 0]
+    >>> level_codes(pd.Series([None, "Daily"]), ["Never", "Often"]).tolist() == [MISSING, UNKNOWN]
+    True
+    """
     codes, distinct = _factorize(values)
     position = {"": MISSING} | {level_key(level): index for index, level in enumerate(levels)}
     for own, other in (_FLAG_SPELLINGS, _FLAG_SPELLINGS[::-1]):

@@ -41,7 +41,13 @@ class BrokenPlugin:
 
 
 class Registry:
-    """The components on offer. A broken plugin is noted in `broken`, and the others keep working."""
+    """The components on offer. A broken plugin is noted in `broken`, and the others keep working.
+
+    Examples
+    --------
+    >>> rc.Registry().find("model", "cox").spec.outcomes
+    ('survival',)
+    """
 
     def __init__(self, points: Iterable[EntryPoint] | None = None) -> None:
         self.entries: list[Entry] = []
@@ -160,5 +166,12 @@ def default_registry() -> Registry:
 
 
 def register(spec: Spec) -> None:
-    """Offer a component from a script or notebook, without packaging it."""
+    """Offer a component from a script or notebook, without packaging it.
+
+    Examples
+    --------
+    >>> rc.register(rc.ModelSpec("lda", "sklearn.discriminant_analysis:LinearDiscriminantAnalysis", "LDA"))
+    >>> rc.model("lda")
+    LinearDiscriminantAnalysis()
+    """
     default_registry().register(spec)

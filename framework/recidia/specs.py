@@ -90,7 +90,14 @@ class Spec:
 
 @frozen
 class EncoderSpec(Spec):
-    """`target(**options)` builds a scikit-learn transformer."""
+    """`target(**options)` builds a scikit-learn transformer.
+
+    Examples
+    --------
+    >>> spec = rc.EncoderSpec("scaled", "sklearn.preprocessing:StandardScaler", "Standardised numbers")
+    >>> spec.load().__name__
+    'StandardScaler'
+    """
 
     kind: ClassVar[str] = "encoder"
 
@@ -104,6 +111,12 @@ class ModelSpec(Spec):
 
     `transparency` says how easily a reader checks a prediction, for `select = "simplest"`: 3 for points that are
     added on paper, 2 for a table of coefficients, 1 for a curve for each feature, and 0 for anything else.
+
+    Examples
+    --------
+    >>> rc.register(rc.ModelSpec("tree", "sklearn.tree:DecisionTreeClassifier", "One decision tree"))
+    >>> rc.model("tree", max_depth=2)
+    DecisionTreeClassifier(max_depth=2)
     """
 
     kind: ClassVar[str] = "model"
@@ -125,6 +138,14 @@ class MetricSpec(Spec):
 
     `by_order` says that only the order of the risks matters, so that an instrument is judged on its raw scores.
     `influence` may name a function `(sample, prediction) -> Influence`, which spares the jackknife.
+
+    Examples
+    --------
+    >>> def mean_error(y, risk, *, sample_weight=None):
+    ...     return float(np.average(np.abs(y - risk), weights=sample_weight))
+    >>> rc.register(rc.MetricSpec("mean_error", mean_error, "Mean absolute error", higher_is_better=False))
+    >>> rc.metric("mean_error")([0, 1], [0.25, 0.75])
+    0.25
     """
 
     kind: ClassVar[str] = "metric"
@@ -137,7 +158,14 @@ class MetricSpec(Spec):
 
 @frozen
 class ExplainerSpec(Spec):
-    """`target(**options)` builds an object with `explain(model, X, background=...)`."""
+    """`target(**options)` builds an object with `explain(model, X, background=...)`.
+
+    Examples
+    --------
+    >>> spec = rc.ExplainerSpec("ratios", "my_package:Ratios", "Ratios in words", needs="summary")
+    >>> spec.needs
+    ('summary',)
+    """
 
     kind: ClassVar[str] = "explainer"
 
@@ -147,6 +175,13 @@ class DiagnosticSpec(Spec):
     """`target(context, **options)` returns a list of exhibits and findings.
 
     `tables` names the tables that it can make, so that asking for one runs this diagnostic alone.
+
+    Examples
+    --------
+    >>> def sizes(context):
+    ...     return [Finding("note", "size", f"{len(context.tested)} rows were tested.")]
+    >>> rc.DiagnosticSpec("sizes", sizes, "The number of tested rows").outcomes
+    ('binary', 'survival')
     """
 
     kind: ClassVar[str] = "diagnostic"
@@ -159,6 +194,11 @@ class Use:
     """A component by name, with its options, a grid to tune, and the feature sets that it may see.
 
     `title` is what readers call it, if the study gave a `label`.
+
+    Examples
+    --------
+    >>> rc.Use.of({"name": "cox", "ridge": 10}).label
+    'cox(ridge=10)'
     """
 
     name: str
@@ -205,6 +245,11 @@ def use(
         Names of feature sets, or of features, to which the candidate is limited.
     **options
         Passed to the component.
+
+    Examples
+    --------
+    >>> rc.use("svm", tune={"C": [0.1, 1]}).tune
+    {'C': [0.1, 1]}
     """
     if tune is not None and not isinstance(tune, Mapping):
         raise RecidiaError(f"`tune` of {name!r} must give a list for each option, as in {{ C = [0.1, 1] }}.")

@@ -19,6 +19,14 @@ class Bands:
 
     Numbers and ordinal levels are cut above each of `edges`. Each of a nominal column's `levels` is a band, and
     "other levels" follows them. The last band is "missing". Only these two can hold fewer people than asked for.
+
+    Examples
+    --------
+    >>> bands = Bands.of(pd.Series(range(20, 60), name="age"), most=2)
+    >>> bands.labels
+    ['≤ 39', '≥ 40', 'missing']
+    >>> bands.codes(pd.Series([25, 55, None])).tolist()
+    [0, 1, 2]
     """
 
     kind: str
@@ -54,7 +62,13 @@ class Bands:
 
 
 def ordered_numbers(values: pd.Series, scale: list[Any]) -> Array:
-    """Ranks on `scale`, or with no scale the numbers themselves. Missing is NaN."""
+    """Ranks on `scale`, or with no scale the numbers themselves. Missing is NaN.
+
+    Examples
+    --------
+    >>> ordered_numbers(pd.Series(["Often", None, "Never"]), ["Never", "Sometimes", "Often"])
+    array([ 2., nan,  0.])
+    """
     if not scale:
         return as_numbers(values)
     codes = scale_codes(values, scale)

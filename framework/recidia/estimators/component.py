@@ -18,6 +18,15 @@ class Component(BaseEstimator):
 
     Such an attribute may hold None, numbers, text, bytes, NumPy arrays, frames, other registered components,
     and lists, tuples and dicts of these. Set `holds_rows` if the state holds people's own rows.
+
+    Examples
+    --------
+    >>> class Mean(Component):
+    ...     def fit(self, X):
+    ...         self.mean_ = self.remember_columns(X).mean().tolist()
+    ...         return self
+    >>> Mean().fit(pd.DataFrame({"age": [20, 30]})).get_state()["mean_"]
+    [25.0]
     """
 
     holds_rows: ClassVar[bool] = False

@@ -29,7 +29,13 @@ class Plan(TypedDict):
 
 
 def column_kind(values: pd.Series, scale: Iterable[Level] | None = None) -> tuple[str, list[Level]]:
-    """`numeric`, `ordinal` or `nominal`, with the levels. A given `scale` makes a column ordinal."""
+    """`numeric`, `ordinal` or `nominal`, with the levels. A given `scale` makes a column ordinal.
+
+    Examples
+    --------
+    >>> column_kind(pd.Series(["Often", "Never"]), scale=["Never", "Sometimes", "Often"])
+    ('ordinal', ['Never', 'Sometimes', 'Often'])
+    """
     if scale is not None:
         if isinstance(scale, str | set) or not isinstance(scale, Iterable):
             raise RecidiaError(
@@ -45,7 +51,13 @@ def column_kind(values: pd.Series, scale: Iterable[Level] | None = None) -> tupl
 
 
 def scale_codes(values: pd.Series, scale: list[Level]) -> Array:
-    """Positions on an ordinal scale, with `MISSING` for blanks. Values off the scale are refused."""
+    """Positions on an ordinal scale, with `MISSING` for blanks. Values off the scale are refused.
+
+    Examples
+    --------
+    >>> scale_codes(pd.Series(["Often", "Never"]), ["Never", "Sometimes", "Often"]).tolist()
+    [2, 0]
+    """
     codes = level_codes(values, scale)
     if len(codes) and codes.min() == UNKNOWN:
         raise RecidiaError(
@@ -69,6 +81,14 @@ class Design(Encoder):
         Give ordinal columns indicators too.
     drop_reference
         Leave out each column's first level, as a regression needs.
+
+    Examples
+    --------
+    >>> Design().fit_transform(pd.DataFrame({"age": [20, None, 40], "sex": ["F", "M", "M"]}))
+        age  sex=M
+    0  20.0    0.0
+    1  30.0    1.0
+    2  40.0    1.0
     """
 
     references_: list[str]

@@ -20,6 +20,22 @@ class Encoder(TransformerMixin, Component):
 
     `references_` may name indicator columns that a regression should leave out. `transform` returns
     `self.encoded_frame(matrix, index)`.
+
+    Examples
+    --------
+    >>> class Logged(Encoder):
+    ...     def fit(self, X, y=None):
+    ...         self.sources_ = list(self.remember_columns(X))
+    ...         self.terms_ = [f"log {name}" for name in self.sources_]
+    ...         return self
+    ...
+    ...     def transform(self, X):
+    ...         frame = self.known_columns(X)
+    ...         return self.encoded_frame(np.log10(frame.to_numpy(float)), frame.index)
+    >>> Logged().fit_transform(pd.DataFrame({"fine": [10, 1000]}))
+       log fine
+    0       1.0
+    1       3.0
     """
 
     terms_: list[str]
@@ -52,7 +68,14 @@ def set_origins(frame: pd.DataFrame, sources: list[str], references: list[str]) 
 
 
 def origins(frame: pd.DataFrame) -> tuple[list[str], list[str]]:
-    """The user's column behind each column of an encoded frame, and its reference indicators."""
+    """The user's column behind each column of an encoded frame, and its reference indicators.
+
+    Examples
+    --------
+    >>> encoded = rc.encoder("none").fit_transform(pd.DataFrame({"offence": ["Drug", "Fraud", "Theft"]}))
+    >>> origins(encoded)
+    (['offence', 'offence', 'offence'], ['offence=Drug'])
+    """
     renamed, references = (
         json.loads(frame.attrs[_ORIGINS]) if _ORIGINS in frame.attrs else (dict[str, str](), [])
     )

@@ -19,7 +19,17 @@ _TAKE_OBSERVED: WeakSet[Callable[..., object]] = WeakSet()
 
 
 def takes_observed(function: Function) -> Function:
-    """Marks a `fit`, a `fit_transform` or a metric that is to be given the whole `Observed` as its `y`."""
+    """Marks a `fit`, a `fit_transform` or a metric that is to be given the whole `Observed` as its `y`.
+
+    Examples
+    --------
+    >>> @takes_observed
+    ... def share_competing(y, prediction, *, sample_weight=None):
+    ...     return float(np.mean(y.cause > 1))
+    >>> rc.register(rc.MetricSpec("competing", share_competing, "Competing events", outcomes="survival", needs="score"))
+    >>> rc.metric("competing")(pd.DataFrame({"time": [5, 10, 20, 30], "event": [1, 2, 0, 0]}), [4, 3, 2, 1])
+    0.25
+    """
     _TAKE_OBSERVED.add(function)
     return function
 
@@ -41,7 +51,15 @@ def supported(component: object) -> tuple[str, ...]:
 
 
 def fill_unset(estimator: object, **settings: object) -> None:
-    """Set each parameter that the estimator, or one inside it, has and has left at None."""
+    """Set each parameter that the estimator, or one inside it, has and has left at None.
+
+    Examples
+    --------
+    >>> model = rc.model("survival_forest", n_jobs=2)
+    >>> fill_unset(model, random_state=7, n_jobs=1)
+    >>> model.random_state, model.n_jobs
+    (7, 2)
+    """
     if has(estimator, Configurable):
         unset = [name for name, value in estimator.get_params().items() if value is None]
         own = {name: settings.get(name.rpartition("__")[2]) for name in unset}
@@ -58,7 +76,15 @@ def fill_for_study(component: object, seed: int, horizons: Sequence[float]) -> N
 def fit_model(
     model: Estimator, X: pd.DataFrame, y: Y, weight: Array | None = None, groups: Array | None = None
 ) -> Estimator:
-    """Fit with weights and people where the model takes them. Otherwise rows repeat by their weight."""
+    """Fit with weights and people where the model takes them. Otherwise rows repeat by their weight.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyClassifier
+    >>> X = pd.DataFrame({"age": [20, 30]})
+    >>> fit_model(DummyClassifier(), X, np.array([1, 0]), weight=np.array([1.0, 3.0])).predict_proba(X[:1])
+    array([[0.75, 0.25]])
+    """
     if isinstance(y, Observed):
         observed = evolve(y.weighted(weight), person=y.person if groups is None else groups)
         if wants_observed(model.fit):

@@ -14,7 +14,13 @@ from recidia.observed import Observed, Y
 
 
 def as_frame(X: Columns) -> pd.DataFrame:
-    """A frame with text column names. An array's columns are called `x0`, `x1`, …"""
+    """A frame with text column names. An array's columns are called `x0`, `x1`, …
+
+    Examples
+    --------
+    >>> as_frame(np.zeros((3, 2))).columns.tolist()
+    ['x0', 'x1']
+    """
     if not isinstance(X, pd.DataFrame):
         values = check_array(X, dtype=None, ensure_all_finite=False)
         return pd.DataFrame(values, columns=[f"x{i}" for i in range(values.shape[1])], copy=False)
@@ -25,7 +31,14 @@ def as_frame(X: Columns) -> pd.DataFrame:
 
 
 def aligned(X: Columns, names: list[str], named_in_fit: bool, owner: str) -> pd.DataFrame:
-    """The columns seen in `fit`: by name where both sides have names, else by position."""
+    """The columns seen in `fit`: by name where both sides have names, else by position.
+
+    Examples
+    --------
+    >>> new = pd.DataFrame({"priors": [2], "name": ["A"], "age": [30]})
+    >>> aligned(new, ["age", "priors"], named_in_fit=True, owner="the model").columns.tolist()
+    ['age', 'priors']
+    """
     frame = as_frame(X)
     if frame.columns.tolist() == names:
         return frame
@@ -48,7 +61,14 @@ def without_repeats(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def check_paired(X: object, y: object, names: str = "X and y") -> None:
-    """Refuse two inputs whose rows may belong to different people."""
+    """Refuse two inputs whose rows may belong to different people.
+
+    Examples
+    --------
+    >>> check_paired([20, 30, 40], [0, 1])
+    Traceback (most recent call last):
+    recidia.errors.RecidiaError: X and y have inconsistent numbers of samples: 3 and 2.
+    """
     if y is None:
         raise RecidiaError("fit requires y to be passed, but the target y is None.")
     sizes = [len(part) if isinstance(part, Sized) else len(np.asarray(part)) for part in (X, y)]
@@ -66,7 +86,13 @@ def check_paired(X: object, y: object, names: str = "X and y") -> None:
 
 
 def as_weights(sample_weight: ArrayLike | None, X: object) -> Array | None:
-    """Weights for the rows of `X`, as floats."""
+    """Weights for the rows of `X`, as floats.
+
+    Examples
+    --------
+    >>> as_weights([1, 9], np.zeros((2, 3)))
+    array([1., 9.])
+    """
     if sample_weight is None:
         return None
     weights = np.asarray(sample_weight, dtype=float)
@@ -83,7 +109,15 @@ def as_weights(sample_weight: ArrayLike | None, X: object) -> Array | None:
 def paired_outcome(
     X: Columns, frame: pd.DataFrame, y: Y, sample_weight: ArrayLike | None, groups: ArrayLike | None
 ) -> tuple[pd.DataFrame, Observed]:
-    """What `fit` was given, as the rows of `frame` that weigh something and their whole outcome."""
+    """What `fit` was given, as the rows of `frame` that weigh something and their whole outcome.
+
+    Examples
+    --------
+    >>> X = pd.DataFrame({"age": [20, 30, 40]})
+    >>> frame, observed = paired_outcome(X, X, [1, 0, 0], sample_weight=[1, 0, 9], groups=None)
+    >>> frame["age"].tolist(), observed.weight.tolist()
+    ([20, 40], [1.0, 9.0])
+    """
     rows = X if isinstance(X, pd.DataFrame) else frame.index
     check_paired(rows, y)
     observed = Observed.of(y).weighted(as_weights(sample_weight, rows))
@@ -102,7 +136,13 @@ def paired_outcome(
 
 
 def as_numbers(values: pd.Series) -> Array:
-    """A numeric column as floats, with NaN for every kind of missing."""
+    """A numeric column as floats, with NaN for every kind of missing.
+
+    Examples
+    --------
+    >>> as_numbers(pd.Series(["3", None, "1.5"]))
+    array([3. , nan, 1.5])
+    """
     if values.dtype.kind in "biuf":
         numbers = values.to_numpy(dtype=float, na_value=np.nan)
     elif values.dtype.kind in "mMc":
@@ -122,6 +162,13 @@ def as_numbers(values: pd.Series) -> Array:
 
 
 def as_horizons(horizons: ArrayLike) -> Array:
+    """One time or several, as a checked array.
+
+    Examples
+    --------
+    >>> as_horizons(52)
+    array([52.])
+    """
     times = np.atleast_1d(np.asarray(horizons, dtype=float))
     if times.ndim != 1 or not len(times) or not (times >= 0).all():
         raise RecidiaError(f"Horizons must be a list of times of 0 or more, not {horizons!r}.")

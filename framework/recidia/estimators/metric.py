@@ -24,6 +24,12 @@ class Metric:
 
     `takes` says what it scores: `risk`, `label`, `score` or `curves`. A function with a parameter called
     `threshold` or `horizon` is given that too.
+
+    Examples
+    --------
+    >>> auc = Metric(rc.Registry().find("metric", "auc").spec)
+    >>> auc([0, 0, 1, 1], [0.1, 0.4, 0.3, 0.8])
+    0.75
     """
 
     def __init__(

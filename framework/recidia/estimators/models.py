@@ -28,6 +28,12 @@ class Training:
     """Checked training rows: `matrix` as float64 with no gaps, and the whole outcome. Do not write to them.
 
     Rows of weight 0 are gone. `time` is empty for a classifier, and `groups` marks the rows of one person.
+
+    Examples
+    --------
+    >>> data = Training(np.array([[20.0], [30.0], [40.0]]), Observed.of([1, 0, 0]))
+    >>> data.take(np.array([0, 2])).event.tolist()
+    [1, 0]
     """
 
     matrix: Array
@@ -58,6 +64,13 @@ class Model(Component):
 
     `design_.terms_` names the matrix's columns and `design_.sources_` the user's column behind each. Set
     `drops_reference` in a regression, whose indicators must be measured against a reference level.
+
+    Examples
+    --------
+    >>> X = pd.DataFrame({"age": [20, 30, 40, 50], "sex": ["F", "M", "M", "F"]})
+    >>> model = rc.model("logistic").fit(X, [1, 1, 0, 0])
+    >>> isinstance(model, Model), model.design_.terms_
+    (True, ['age', 'sex=M'])
     """
 
     drops_reference: ClassVar[bool] = False
@@ -189,7 +202,14 @@ class SurvivalModel(Timed, Model):
 
 
 def two_classes(y: Y) -> tuple[Array, Array]:
-    """The two labels, the event's last, and `y` as 0 or 1. As in scikit-learn, labels sort."""
+    """The two labels, the event's last, and `y` as 0 or 1. As in scikit-learn, labels sort.
+
+    Examples
+    --------
+    >>> classes, event = two_classes(["yes", "no", "no"])
+    >>> classes.tolist(), event.tolist()
+    (['no', 'yes'], [1, 0, 0])
+    """
     if isinstance(y, Observed):
         return np.arange(2), y.event
     values = column_or_1d(y, warn=True) if getattr(y, "ndim", 0) != 1 else np.asarray(y)

@@ -25,7 +25,14 @@ _ROUNDING = 1e-6
 
 @frozen(eq=False)
 class Predicted:
-    """For each row: `risk` at each horizon (one column for a yes/no outcome), a `score`, and maybe `curves`."""
+    """For each row: `risk` at each horizon (one column for a yes/no outcome), a `score`, and maybe `curves`.
+
+    Examples
+    --------
+    >>> predicted = Predicted(risk=np.array([[0.1, 0.2], [0.3, 0.5]]), score=np.array([-1.0, 1.0]))
+    >>> predicted.take(np.array([1])).risk
+    array([[0.3, 0.5]])
+    """
 
     risk: Array
     score: Array
@@ -57,6 +64,16 @@ class Predictor:
         Empty for a yes/no outcome.
     recalibration
         For an updated model: what is applied last to the risks, with their horizons.
+
+    Examples
+    --------
+    >>> X, y = pd.DataFrame({"sex": ["F", "M"] * 20}), [0, 1, 0, 0] * 10
+    >>> encoder = rc.encoder("none").fit(X, y)
+    >>> predictor = Predictor(encoder, rc.model("logistic").fit(encoder.transform(X), y), ("sex",))
+    >>> predictor.columns
+    ['sex']
+    >>> predictor.predict(X[:2]).round(2)
+    array([0.04, 0.46])
     """
 
     encoder: Any
@@ -168,7 +185,13 @@ class Predictor:
 
 
 def raw_columns(model: object) -> list[str]:
-    """The columns that a model asks for beside the features. They bypass the encoder."""
+    """The columns that a model asks for beside the features. They bypass the encoder.
+
+    Examples
+    --------
+    >>> raw_columns(rc.model("cox", strata=["county"]))
+    ['county']
+    """
     asker = _innermost(model)
     return list(asker.raw_columns()) if has(asker, AsksForColumns) else []
 
@@ -180,7 +203,17 @@ def _innermost(model: object) -> object:
 
 
 def encoder_output(encoder: Any, output: Any, X: pd.DataFrame) -> pd.DataFrame:
-    """Any transformer's output as a frame with the rows of `X`."""
+    """Any transformer's output as a frame with the rows of `X`.
+
+    Examples
+    --------
+    >>> from sklearn.preprocessing import StandardScaler
+    >>> X, scaler = pd.DataFrame({"age": [20, 40]}), StandardScaler()
+    >>> encoder_output(scaler, scaler.fit_transform(X), X)
+       age
+    0 -1.0
+    1  1.0
+    """
     output = output.toarray() if hasattr(output, "toarray") else output
     if np.ndim(output) != 2 or len(output) != len(X):
         raise RecidiaError(
@@ -203,7 +236,14 @@ def encoder_output(encoder: Any, output: Any, X: pd.DataFrame) -> pd.DataFrame:
 
 
 def model_input(model: object, encoded: pd.DataFrame, X: pd.DataFrame) -> pd.DataFrame:
-    """The encoded frame as this model is given it."""
+    """The encoded frame as this model is given it.
+
+    Examples
+    --------
+    >>> X = pd.DataFrame({"age": [30], "total": [7]})
+    >>> model_input(rc.model("score", column="total"), X[["age"]], X).columns.tolist()
+    ['age', 'total']
+    """
     if not isinstance(_innermost(model), Component):
         # A copy too, since candidates share the encoding and a stranger's model may write to its input.
         encoded = encoded.rename(columns=lambda name: name.translate(_PLAIN_PUNCTUATION)).copy()

@@ -36,6 +36,13 @@ class Influence:
         The figure divided by this is a share, and gets Wilson's interval. None gives a symmetric one.
     weighted_at_horizon
         Whether the figure uses the sample's `weights`, through which each row also moves the others.
+
+    Examples
+    --------
+    >>> errors = np.array([0.1, 0.3, 0.2, 0.2])
+    >>> mean = Influence(errors.mean(), rows=(errors - errors.mean()) / 4, people=4)
+    >>> print(f"{mean.value:.1f}, with the standard error {np.sqrt(mean.rows @ mean.rows):.3f}")
+    0.2, with the standard error 0.035
     """
 
     value: float
@@ -47,7 +54,13 @@ class Influence:
 
 
 def divided(top: Array | float, bottom: Array | float) -> Array:
-    """NaN where there is nothing to divide by."""
+    """NaN where there is nothing to divide by.
+
+    Examples
+    --------
+    >>> divided(np.array([1, 0]), np.array([4, 0]))
+    array([0.25,  nan])
+    """
     return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
 
 

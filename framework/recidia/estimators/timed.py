@@ -26,6 +26,14 @@ class Timed(Component):
 
     Unless `supports` holds `"competing"`, the model itself learns the first cause with the others censored, and a
     copy learns each other cause. Horizons past the longest follow-up are refused, unless `extrapolates` is set.
+
+    Examples
+    --------
+    >>> y = pd.DataFrame({"time": [5, 10, 20, 30], "event": [1, 2, 1, 0]})
+    >>> X = pd.DataFrame({"priors": [1, 1, 0, 1]})
+    >>> model = rc.model("baseline").fit(X, y)
+    >>> isinstance(model, Timed), model.predict_incidence(X[:1], [26]).ravel()
+    (True, array([0.5 , 0.25]))
     """
 
     supports: ClassVar[tuple[str, ...]] = ()

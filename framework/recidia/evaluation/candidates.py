@@ -15,7 +15,17 @@ PLAIN_ENCODER = "none"
 
 @frozen(eq=False)
 class Candidate:
-    """An encoder and a model, on some of the features. A model that takes none, or raw ones, has no encoder."""
+    """An encoder and a model, on some of the features. A model that takes none, or raw ones, has no encoder.
+
+    Examples
+    --------
+    >>> def names(context):
+    ...     return [Exhibit("names", "Candidates", pd.DataFrame({"model": [c.label for c in context.candidates]}))]
+    >>> data = rc.Dataset(pd.DataFrame({"arrest": [0, 1, 0] * 20}), rc.Outcome("arrest"))
+    >>> result = rc.Experiment(data, models=[], diagnostics=[rc.DiagnosticSpec("names", names, "Names")]).run()
+    >>> result.table("names")["model"].tolist()
+    ['baseline']
+    """
 
     encoder: Choice | None
     model: Choice

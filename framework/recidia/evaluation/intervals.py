@@ -40,6 +40,12 @@ class Estimate:
         How far random groups of people move it. Their squares add up to its variance.
     by_split, overlap
         Where it was cross-validated: each split's figure, and test rows over training rows.
+
+    Examples
+    --------
+    >>> auc = Estimate(0.9, low=0.78, high=1.02, people=30, deviations=np.array([0.04, -0.04]))
+    >>> auc.interval(bounds=(0, 1))
+    (0.78, 1.0)
     """
 
     value: float
@@ -70,7 +76,13 @@ class Estimate:
 
 
 def holm(p_values: Array) -> Array:
-    """Holm's adjustment. NaN stays NaN and does not count as a test."""
+    """Holm's adjustment. NaN stays NaN and does not count as a test.
+
+    Examples
+    --------
+    >>> holm(np.array([0.01, 0.04, np.nan]))
+    array([0.02, 0.04,  nan])
+    """
     tested = np.flatnonzero(~np.isnan(p_values))
     order = tested[np.argsort(p_values[tested])]
     adjusted = np.full(len(p_values), np.nan)

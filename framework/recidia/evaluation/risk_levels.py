@@ -20,6 +20,17 @@ def study_levels(evaluation: Evaluation, fits: Fits, candidate: Candidate) -> Ri
     """The levels of a candidate's risk at the last horizon. None if the study has none, or none can be proposed.
 
     The outcomes never place a proposed cut. They can only show that fewer levels are needed for the rates to rise.
+
+    Examples
+    --------
+    >>> def names(context):
+    ...     levels = study_levels(context.evaluation, context.fits, context.selected)
+    ...     return [Exhibit("names", "Levels", pd.DataFrame({"level": levels.names}))]
+    >>> frame = pd.DataFrame({"arrest": [0, 1, 0] * 20, "priors": [0, 2, 1, 1] * 15})
+    >>> data = rc.Dataset(frame, rc.Outcome("arrest"), rc.Features(["priors"]))
+    >>> options = {"risk_levels": {"Low": 0, "High": 0.3}, "diagnostics": [rc.DiagnosticSpec("names", names, "Names")]}
+    >>> rc.Experiment(data, models=["logistic"], **options).run().table("names")["level"].tolist()
+    ['Low', 'High']
     """
     settings = evaluation.settings
     if settings.risk_levels is None:
@@ -46,7 +57,18 @@ def study_levels(evaluation: Evaluation, fits: Fits, candidate: Candidate) -> Ri
 
 
 def risks_to_judge(evaluation: Evaluation, fits: Fits, candidate: Candidate) -> tuple[Array, Array]:
-    """Each tested row, and its held-out risk. An instrument learns no order, so one score keeps one risk."""
+    """Each tested row, and its held-out risk. An instrument learns no order, so one score keeps one risk.
+
+    Examples
+    --------
+    >>> def mean(context):
+    ...     rows, risk = risks_to_judge(context.evaluation, context.fits, context.selected)
+    ...     return [Exhibit("mean", "Mean risk", pd.DataFrame({"rows": [len(rows)], "risk": [risk.mean()]}))]
+    >>> data = rc.Dataset(pd.DataFrame({"arrest": [0, 1, 0] * 20}), rc.Outcome("arrest"))
+    >>> rc.Experiment(data, models=[], diagnostics=[rc.DiagnosticSpec("mean", mean, "Mean")]).run().table("mean")
+       rows      risk
+    0    60  0.333333
+    """
     pooled = evaluation.pooled(candidate).once()
     if candidate.is_instrument:
         return pooled.rows, _final_risk(fits, candidate, pooled.rows)

@@ -24,7 +24,14 @@ _ENOUGH_EVENTS = 400
 
 
 class Measure(NamedTuple):
-    """A metric at a horizon. The horizon is None for a yes/no outcome and for a metric of the whole follow-up."""
+    """A metric at a horizon. The horizon is None for a yes/no outcome and for a metric of the whole follow-up.
+
+    Examples
+    --------
+    >>> measure = Measure(Metric(rc.Registry().find("metric", "brier").spec), horizon=52)
+    >>> measure.metric.at_horizon, measure.horizon
+    (True, 52)
+    """
 
     metric: Metric
     horizon: float | None
@@ -39,7 +46,19 @@ def ranking_measure(settings: Settings) -> Measure:
 
 
 class Scorer:
-    """Scores any number of predictions for the same people, finding their censoring weights once."""
+    """Scores any number of predictions for the same people, finding their censoring weights once.
+
+    Examples
+    --------
+    >>> def coin(context):
+    ...     scorer, halves = Scorer(context.observed, context.settings), np.full((60, 1), 0.5)
+    ...     brier = scorer.value(context.measure("brier"), Predicted(halves, halves[:, 0]), cuts=np.array([0.5]))
+    ...     return [Exhibit("coin", "A risk of one half for everyone", pd.DataFrame({"brier": [brier]}))]
+    >>> data = rc.Dataset(pd.DataFrame({"arrest": [0, 1, 0] * 20}), rc.Outcome("arrest"))
+    >>> rc.Experiment(data, models=[], diagnostics=[rc.DiagnosticSpec("coin", coin, "A coin")]).run().table("coin")
+       brier
+    0   0.25
+    """
 
     def __init__(self, observed: Observed, settings: Settings) -> None:
         self.observed, self.settings = observed, settings

@@ -18,7 +18,14 @@ def _shuffled_people(event: Array, groups: Array | None, seed: Seed) -> tuple[Ar
 
 
 def stratified_folds(event: Array, groups: Array | None, folds: int, seed: Seed) -> list[tuple[Array, Array]]:
-    """Training and test rows for each of `folds` folds."""
+    """Training and test rows for each of `folds` folds.
+
+    Examples
+    --------
+    >>> event = np.array([1, 1, 0, 0, 0, 0])
+    >>> [event[test].tolist() for train, test in stratified_folds(event, None, folds=2, seed=0)]
+    [[1, 0, 0], [1, 0, 0]]
+    """
     person, order, _ = _shuffled_people(event, groups, seed)
     fold_of = np.empty(len(order), dtype=np.int32)
     fold_of[order] = np.arange(len(order)) % folds
@@ -29,7 +36,15 @@ def stratified_folds(event: Array, groups: Array | None, folds: int, seed: Seed)
 def stratified_holdout(
     event: Array, groups: Array | None, test_size: float, seed: Seed
 ) -> tuple[Array, Array]:
-    """Training and test rows, with the share `test_size` of the people held out."""
+    """Training and test rows, with the share `test_size` of the people held out.
+
+    Examples
+    --------
+    >>> event = np.repeat([1, 0], [20, 80])
+    >>> train, test = stratified_holdout(event, None, test_size=0.25, seed=0)
+    >>> len(test), int(event[test].sum())
+    (25, 5)
+    """
     person, order, with_event = _shuffled_people(event, groups, seed)
     events_held = round(with_event * test_size)
     others_held = round(len(order) * test_size) - events_held

@@ -25,6 +25,14 @@ def joined_causes(alone: Callable[[Array], Array], knots: Array, single: Array, 
     """Cumulative incidences as (causes, rows, horizons), by the Aalen-Johansen product over the knots.
 
     `alone(times)` gives (causes, rows, times): each cause's risk with the others treated as censoring.
+
+    Examples
+    --------
+    >>> def alone(times):  # one person, and two causes that each have the hazard 0.1
+    ...     return np.tile(1 - np.exp(-0.1 * times), (2, 1, 1))
+    >>> knots = np.arange(1.0, 11.0)
+    >>> joined_causes(alone, knots, np.zeros(10, bool), np.array([10.0])).ravel().round(3)
+    array([0.432, 0.432])
     """
     cell = np.minimum(np.searchsorted(knots, horizons), len(knots) - 1)
     count = cell.max() + 1

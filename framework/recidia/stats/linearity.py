@@ -11,7 +11,13 @@ from recidia.stats.logistic import fit_log_odds
 
 
 def effective_weights(labels: Array, weights: Array) -> Array:
-    """`weights`, scaled so that their sum is the number of unweighted rows that would tell as much."""
+    """`weights`, scaled so that their sum is the number of unweighted rows that would tell as much.
+
+    Examples
+    --------
+    >>> effective_weights(np.array([0, 1, 0, 1]), np.full(4, 100.0))
+    array([1., 1., 1., 1.])
+    """
     spread = weights * (labels - np.average(labels, weights=weights)) ** 2
     return weights * (spread.sum() / (spread @ weights)) if spread.any() else weights
 
@@ -33,6 +39,13 @@ def linearity_p(values: Any, labels: Any, weights: Any = None) -> float:
     float
         The p-value: small where the link bends. NaN with under three distinct values, with one class, and
         where a cut in the values separates the classes.
+
+    Examples
+    --------
+    >>> level = np.repeat([1, 2, 3], 20)
+    >>> high_at_both_ends = np.repeat([1, 0, 1, 0, 1, 0], [12, 8, 3, 17, 12, 8])
+    >>> round(linearity_p(level, high_at_both_ends), 3)
+    0.001
     """
     values, labels = np.asarray(values, dtype=float), np.asarray(labels, dtype=float)
     weights = np.ones(len(values)) if weights is None else np.asarray(weights, dtype=float)

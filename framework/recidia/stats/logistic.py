@@ -18,6 +18,14 @@ def fit_log_odds(
 
     Each row of `columns` stands for `counts` people, of whom `events` had the event. Each coefficient has a
     normal prior around 0 with the given `precision`.
+
+    Examples
+    --------
+    >>> columns = np.array([[1.0, 0.0], [1.0, 1.0]])  # an intercept, and a flag
+    >>> events, counts = np.array([10.0, 25.0]), np.array([50.0, 50.0])
+    >>> coefficients, information = fit_log_odds(columns, events, counts, precision=np.zeros(2))
+    >>> np.exp(coefficients).round(2)  # the odds without the flag, and its odds ratio
+    array([0.25, 4.  ])
     """
 
     def loss(at: Array) -> float:

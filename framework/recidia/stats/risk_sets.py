@@ -10,7 +10,17 @@ from recidia.errors import RecidiaError
 
 
 class NoFollowUpError(RecidiaError):
-    """Nobody was observed for long enough to say anything about a horizon."""
+    """Nobody was observed for long enough to say anything about a horizon.
+
+    Examples
+    --------
+    >>> y = pd.DataFrame({"time": [5, 10], "event": [1, 0]})
+    >>> try:
+    ...     Observed.of(y).at(52)
+    ... except NoFollowUpError:
+    ...     print("Choose an earlier horizon.")
+    Choose an earlier horizon.
+    """
 
     @classmethod
     def at(cls, horizon: float, time: Array) -> Self:
@@ -22,7 +32,14 @@ class NoFollowUpError(RecidiaError):
 
 @frozen
 class StepCurve:
-    """A right-continuous step function. `values[0]` holds before the first of `times`."""
+    """A right-continuous step function. `values[0]` holds before the first of `times`.
+
+    Examples
+    --------
+    >>> curve = StepCurve(times=np.array([5, 20]), values=np.array([1.0, 0.8, 0.5]))
+    >>> float(curve.at(20)), float(curve.just_before(20))
+    (0.5, 0.8)
+    """
 
     times: Array
     values: Array
@@ -44,6 +61,14 @@ class RiskTable:
     """A life table with a row for each distinct time. A person is at risk at `t` if `entry < t ≤ time`.
 
     `position` is each person's row in it, and `entered` the first row at which they are at risk.
+
+    Examples
+    --------
+    >>> table = RiskTable.of(np.array([5, 10, 20, 30]), cause=np.array([1, 0, 2, 1]))
+    >>> table.at_risk().tolist()
+    [4, 3, 2, 1]
+    >>> table.incidence(cause=1).at(np.array([5, 30]))
+    array([0.25 , 0.625])
     """
 
     times: Array
@@ -108,10 +133,22 @@ def _hazard(leaving: Array, among: Array) -> Array:
 
 
 def survival_curve(time: Array, event: Array, weight: Array | None = None) -> StepCurve:
-    """Kaplan-Meier: the share still event-free."""
+    """Kaplan-Meier: the share still event-free.
+
+    Examples
+    --------
+    >>> survival_curve(np.array([5, 10, 20, 30, 30]), np.array([1, 0, 1, 0, 0])).at(np.array([5, 26])).round(3)
+    array([0.8  , 0.533])
+    """
     return RiskTable.of(time, event, weight).survival()
 
 
 def censoring_curve(time: Array, event: Array, weight: Array | None = None) -> StepCurve:
-    """`G`: the share still under observation."""
+    """`G`: the share still under observation.
+
+    Examples
+    --------
+    >>> censoring_curve(np.array([5, 10, 20, 30, 30]), np.array([1, 0, 1, 0, 0])).at(np.array([5, 26]))
+    array([1.  , 0.75])
+    """
     return RiskTable.of(time, event, weight).censoring()
