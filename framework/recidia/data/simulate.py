@@ -6,7 +6,7 @@ from scipy.special import expit, ndtr
 
 from recidia.arrays import Array
 
-# Paper 2's Table 1: intercept, NP, NPS, age in decades, victim under 16. Time is in thousands of days.
+# The conviction paper's Table 1: intercept, NP, NPS, age in decades, victim under 16. Time is in thousands of days.
 INCIDENCE = (0.573, 0.532, 0.167, -0.405, 0.314)
 LATENCY = (0.665, 1.097, -0.786, -1.614, 0.061)
 LATENCY_BASE = 1.1
@@ -15,7 +15,7 @@ FOLLOW_UP = 7.67
 
 
 def conviction_cohort(rows: int = 3068, seed: int = 0) -> pd.DataFrame:
-    """A simulated look-alike of paper 2's cohort, drawn from its own cure model and followed for 21 years.
+    """A simulated look-alike of the conviction paper's cohort, drawn from its cure model and followed for 21 years.
 
     `NP` and `NPS` count earlier non-sexual and sexual convictions, and `Av_u16` marks a victim under 16.
     `time` is in thousands of days, so 3, 10 and 21 years are 1.096, 3.652 and 7.67.
@@ -49,7 +49,7 @@ TOPICS = (
 
 
 def treatment_cohort(rows: int = 109, seed: int = 0) -> pd.DataFrame:
-    """A simulated look-alike of paper 1's cohort: 40 items, and `reassault` in 32 of every 109 men.
+    """A simulated look-alike of the treatment paper's cohort: 40 items, and `reassault` in 32 of every 109 men.
 
     Each of 16 topics is rated by the man (`self_*`, 1 to 9) and by his partner (`partner_*`, 1 to 5). The links
     of `self_substance_use`, `self_contact` and `partner_arguments` with the outcome are U-shaped.
