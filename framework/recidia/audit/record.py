@@ -28,7 +28,7 @@ TABLES: dict[str, Callable[[DiagnosticContext], Exhibit]] = {
         "definitions",
         "What was taken from the records",
         context.data.definitions,
-        section="sample",
+        section="method",
         folded=False,
     ),
 }
