@@ -61,7 +61,7 @@ def test_it_gives_what_predict_gives_and_sends_and_stores_nothing(browser, tmp_p
     rates = dict(zip(saved.risk_levels.names, saved.risk_levels.rates, strict=True))
     assert page.inner_text("#points") == ""
     for (_, person), expected in zip(new.iterrows(), saved.predict(new).itertuples(), strict=True):
-        chosen = [[line.item, f"{line.answer} ({line.points})"] for line in answers_of(card, person)]
+        chosen = [[line.item, f"{line.answer} +{line.points}"] for line in answers_of(card, person)]
         shown = page.evaluate(
             """(chosen) => {
                 for (const [item, text] of chosen)

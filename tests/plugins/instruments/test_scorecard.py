@@ -182,7 +182,7 @@ def test_a_blank_never_lowers_a_score_unless_the_study_asks(blank_in_training):
         (
             ["Less than 1 year", "1-2 years", "Greater than 2 to 3 years", "More than 3 years"],
             1,
-            ["Less than 1 year", "1 year or more"],
+            ["Under 1 year", "1 year or more"],
         ),
         (["18-22", "23-27", "28-47", "48 or older"], 2, ["18 to 27", "28 or older"]),
         (["0", "1", "2", "3+"], 2, ["0 to 1", "2 or more"]),

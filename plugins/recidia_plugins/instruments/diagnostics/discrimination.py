@@ -91,12 +91,13 @@ def _judged(
         yield Conclusion("doubt", f"Do not rely on the figures for {name}, because {cause}")
         return
     standing = "tells people apart better than chance" if low > 0.5 else "is not clearly better than chance"
+    selected = instrument.candidate is context.selected or not context.with_features
     if low <= 0.5:
-        yield Finding("serious", "no_better_than_baseline", f"{who} {standing}: its AUC is {auc:.2f}.")
+        yield Finding("serious" if selected else "caution", "no_better_than_baseline", f"{who} {standing}: its AUC is {auc:.2f}.")
     times, least, most = np.rint(100 * np.array([auc, low, high])).astype(int)
     interval = f" (plausibly {least} to {most})" if least < most else ""
     yield Conclusion(
-        "accuracy",
+        "accuracy" if selected else "instrument",
         f"{who} {standing}. Given one person who had {context.words.event} and one who did not, it gives the first "
         f"the higher score {times} times in 100{interval}. A coin would manage 50.",
     )

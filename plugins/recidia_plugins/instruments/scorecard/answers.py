@@ -105,7 +105,7 @@ def _of_scale(scale: list[Level], over: float, up_to: float) -> str:
     spans = [span for level in scale if (span := Span.read(level))]
     one_unit = len({span.unit.lower().removesuffix("s") for span in spans} - {""}) <= 1
     rising = all(lower.high <= higher.low for lower, higher in pairwise(spans))
-    if len(ranks) > 1 and len(spans) == len(scale) and one_unit and rising:
+    if len(spans) == len(scale) and one_unit and rising:
         return str(spans[ranks[0]].through(spans[ranks[-1]]))
     return _either([str(scale[rank]) for rank in ranks])
 

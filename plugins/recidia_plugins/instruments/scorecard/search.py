@@ -12,6 +12,8 @@ from recidia_plugins.regression.subdistribution import SubdistributionSets
 
 _MOST_STEPS = 40
 _ROUNDING = 1e-6
+_WORTH_ADDING = 4.0
+_PRECISION = 1.0
 # With times, each expected event is split into this many trials. Logistic regression on them is then Cox's.
 _TRIALS_AN_EVENT = 200
 
@@ -50,7 +52,7 @@ class Search:
         untried = np.ones(len(self.steps), dtype=bool)
         while untried.any() and len(self.chosen) < _MOST_STEPS:
             tests = self._score_tests() * (untried & self._allowed(most_items))
-            if tests.max() < 2 * np.log(len(self.steps)):
+            if tests.max() < (_WORTH_ADDING if self.chosen else 2 * np.log(len(self.steps))):
                 break
             best = int(np.argmax(tests >= tests.max() - _ROUNDING))  # rounding must not choose between equals
             untried[best] = False
@@ -100,7 +102,7 @@ class Search:
         spread = self.columns[self.pattern] * (self.trials * risk * (1 - risk))[:, None]
         parts = self.events - self.trials * risk, spread
         surplus, shared = (self.on_side @ (self.in_band.T @ part) for part in parts)
-        variance = 1 + shared[:, 0] - (shared * np.linalg.solve(self.information, shared.T).T).sum(axis=1)
+        variance = _PRECISION + shared[:, 0] - (shared * np.linalg.solve(self.information, shared.T).T).sum(axis=1)
         return np.asarray(surplus.clip(0) ** 2 / variance)
 
     def _refit(self) -> None:
@@ -129,7 +131,7 @@ class Search:
 
 def _regress(columns: Array, events: Array, trials: Array) -> tuple[Array, Array, float]:
     """With a standard normal prior on all but the intercept, which comes first. The last result is the loss."""
-    precision = np.append(0, np.ones(columns.shape[1] - 1))
+    precision = np.append(0, np.full(columns.shape[1] - 1, _PRECISION))
     start = np.log(events.sum() / (trials - events).sum())
     coefficients, information = fit_log_odds(columns, events, trials, precision, start)
     coefficients[0] += start
