@@ -23,8 +23,12 @@ def simulated(rows=12_000):
     """38 correlated flags and counts, of which 12 matter, less and less."""
     random = np.random.default_rng(0)
     traits = random.normal(size=(rows, 38)) + 0.6 * random.normal(size=(rows, 1))
-    X = pd.DataFrame(np.where(np.arange(38) % 2, traits > 0.5, random.poisson(np.exp(traits / 2)))).add_prefix("x")
-    log_odds = ((X - X.mean()) / X.std()).to_numpy()[:, :12] @ (0.35 * 0.85 ** np.arange(12) * ([1, 1, -1] * 4))
+    X = pd.DataFrame(
+        np.where(np.arange(38) % 2, traits > 0.5, random.poisson(np.exp(traits / 2)))
+    ).add_prefix("x")
+    log_odds = ((X - X.mean()) / X.std()).to_numpy()[:, :12] @ (
+        0.35 * 0.85 ** np.arange(12) * ([1, 1, -1] * 4)
+    )
     return X, (random.random(rows) < expit(log_odds - 0.8)).astype(int)
 
 
@@ -48,7 +52,9 @@ def flags(X, train):
     for _, values in X.items():
         coded = numbers(values)
         if is_ordered(values):
-            columns += [coded > cut for cut in np.unique(coded.iloc[train].quantile(np.arange(1, 6) / 6, "lower"))]
+            columns += [
+                coded > cut for cut in np.unique(coded.iloc[train].quantile(np.arange(1, 6) / 6, "lower"))
+            ]
         else:
             columns += [coded == code for code in range(len(values.cat.categories))]
         columns.append(coded.isna())

@@ -93,7 +93,11 @@ def _judged(
     standing = "tells people apart better than chance" if low > 0.5 else "is not clearly better than chance"
     selected = instrument.candidate is context.selected or not context.with_features
     if low <= 0.5:
-        yield Finding("serious" if selected else "caution", "no_better_than_baseline", f"{who} {standing}: its AUC is {auc:.2f}.")
+        yield Finding(
+            "serious" if selected else "caution",
+            "no_better_than_baseline",
+            f"{who} {standing}: its AUC is {auc:.2f}.",
+        )
     times, least, most = np.rint(100 * np.array([auc, low, high])).astype(int)
     interval = f" (plausibly {least} to {most})" if least < most else ""
     yield Conclusion(

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 from attrs import evolve
+from scipy.special import ndtr
 
 from recidia.api import (
     FIGURES,
@@ -18,10 +19,12 @@ from recidia.api import (
     Item,
     RecidiaError,
     RiskLevels,
+    Z,
     divided,
     estimate_cells,
     forest_plot,
     group_names,
+    holm,
     joined,
     percent,
 )
@@ -36,6 +39,7 @@ if TYPE_CHECKING:
 ALL = "all"
 _DESCRIBING = ["people", "observed", "expected", *FIGURES]
 _CLOSE_ENOUGH = 0.1
+_MOST_NAMED = 4
 
 
 def norms(context: DiagnosticContext) -> Iterator[Item]:
@@ -81,8 +85,10 @@ def norms(context: DiagnosticContext) -> Iterator[Item]:
         view=_view,
     )
     yield exhibit
-    for label, own in context.published(exhibit).groupby("candidate", sort=False):
-        yield from _judged(context, context.words.called(str(label)), own)
+    table = context.published(exhibit)
+    for instrument in scored(context):
+        if len(own := table[table["candidate"] == instrument.candidate.label]):
+            yield from _judged(context, instrument, own)
 
 
 def _missed(instrument: Scored, missed: Array) -> Finding:
@@ -112,39 +118,47 @@ def _table(context: DiagnosticContext, instrument: Scored, risk: Array) -> pd.Da
     return frame.iloc[order].assign(candidate=instrument.candidate.label)
 
 
-def _judged(context: DiagnosticContext, who: str, frame: pd.DataFrame) -> Iterator[Finding | Conclusion]:
-    totals = frame[frame["level"] == ALL]
-    overall, event = totals.iloc[0], context.words.event + context.words.by(frame["horizon"].iloc[0])
+def _judged(
+    context: DiagnosticContext, instrument: Scored, frame: pd.DataFrame
+) -> Iterator[Finding | Conclusion]:
+    """Everyone's total is judged alone. Their levels, and the groups' totals, are judged as one family."""
+    words, whole = context.words, frame["level"] == ALL
+    overall, event = frame[whole].iloc[0], words.event + words.by(float(frame["horizon"].iloc[0]))
     if pd.isna(overall["observed"]):
-        text = f"Too few people are known to have had {event}, or not, to test the norms. Check the model's `horizon`."
+        text = "Too few people have a known outcome to test the norms. Check the instrument's `horizon`."
         yield Finding("caution", "bad_norms", text)
         return
-    off = ((frame["low"] > 1) | (frame["high"] < 1)) & ~((frame["estimate"] - 1).abs() <= _CLOSE_ENOUGH)
 
-    def in_words(row: pd.Series) -> str:
-        return f"{percent(row['expected'])} were expected to have {event}, and {percent(row['observed'])} did"
+    def stated(row: pd.Series, standing: str = "") -> str:
+        standing = standing or ("too high" if row["expected"] > row["observed"] else "too low")
+        return f"{standing}: {percent(row['expected'])} were expected to have {event}, and {percent(row['observed'])} did"
 
-    def direction(row: pd.Series) -> str:
-        return "too high" if row["expected"] > row["observed"] else "too low"
-
-    standing = direction(overall) if off[overall.name] else "about right overall"
-    if not off[overall.name] and abs(overall["estimate"] - 1) > _CLOSE_ENOUGH:
-        standing = "not clearly wrong overall"
-    text = f"The risks that {who} states are {standing}: {in_words(overall)}."
+    (wrong,) = _wrong(frame[whole][:1])
+    close = (
+        "about right overall"
+        if abs(overall["estimate"] - 1) <= _CLOSE_ENOUGH
+        else "not clearly wrong overall"
+    )
+    text = f"The risks that {words.called(instrument.candidate.label)} states are {stated(overall, '' if wrong else close)}."
     yield Conclusion("instrument", text)
-    lines = []
-    for _, row in frame[off & ((frame["level"] == ALL) != (frame["column"] == ""))].iterrows():
-        whom = (
-            f"By {context.words.column(row['column'])}, for {row['group']!r}"
-            if row["column"]
-            else f"For the level {row['level']!r}"
-        )
-        lines.append(f"{whom} they are {direction(row)}: {in_words(row)}.")
-    if off[overall.name] or lines:
-        more = [f"The table has {len(lines) - 4} more."] * (len(lines) > 4)
-        yield Finding(
-            "caution" if off[overall.name] else "note", "miscalibrated", "\n".join([text, *lines[:4], *more])
-        )
+    if instrument.candidate is context.selected and not instrument.options.recalibrate:
+        return  # these are then the study's own risks, which the diagnostic `groups` judges
+    parts, lines = frame[whole != (frame["column"] == "")], []
+    for _, row in parts[_wrong(parts)].iterrows():
+        whom = words.group(row["column"], row["group"]) if row["column"] else f"the level {row['level']!r}"
+        lines.append(f"For {whom} they are {stated(row)}.")
+    if wrong or lines:
+        more = [f"The table has {len(lines) - _MOST_NAMED} more."] * (len(lines) > _MOST_NAMED)
+        yield Finding("caution", "miscalibrated", "\n".join([text, *lines[:_MOST_NAMED], *more]))
+
+
+def _wrong(frame: pd.DataFrame) -> Array:
+    """Off by over a tenth, and beyond chance after Holm's adjustment."""
+    expected, observed, low, high = frame[["expected", "observed", "low", "high"]].to_numpy(float).T
+    gap = np.abs(expected - observed)
+    nearer_limit = divided(expected, np.where(expected > observed, low, high))
+    p_values = 2 * ndtr(-Z * divided(gap, np.abs(nearer_limit - observed)))
+    return np.asarray((holm(p_values) < 0.05) & (gap > _CLOSE_ENOUGH * observed))
 
 
 def _view(frame: pd.DataFrame) -> pd.DataFrame:

@@ -39,7 +39,7 @@ class Scorecard(OneScore):
     Parameters
     ----------
     max_items
-        The most items, up to 20. The card is shorter where no further item beats chance.
+        The most items, up to 20. The card is shorter where no further item adds to it.
     max_points
         The most points for one item, up to 20.
     min_people

@@ -12,8 +12,8 @@ from recidia_plugins.regression.subdistribution import SubdistributionSets
 
 _MOST_STEPS = 40
 _ROUNDING = 1e-6
-_WORTH_ADDING = 4.0
-_PRECISION = 1.0
+# Once a first step has beaten chance: the χ² that a further item needs, and a further step within an item.
+_NEW_ITEM, _NEW_STEP = 3.84, 2.0
 # With times, each expected event is split into this many trials. Logistic regression on them is then Cox's.
 _TRIALS_AN_EVENT = 200
 
@@ -48,11 +48,13 @@ class Search:
         self._refit()
 
     def choose(self, most_items: int) -> None:
-        """Add the step with the largest score test, while it beats the largest that so many reach by chance."""
+        """Add the step with the largest score test. The first must beat the largest that so many reach by chance."""
         untried = np.ones(len(self.steps), dtype=bool)
         while untried.any() and len(self.chosen) < _MOST_STEPS:
             tests = self._score_tests() * (untried & self._allowed(most_items))
-            if tests.max() < (_WORTH_ADDING if self.chosen else 2 * np.log(len(self.steps))):
+            new_item = ~np.isin(self.owners, self.owners[self.chosen])
+            bar = np.where(new_item, _NEW_ITEM, _NEW_STEP) if self.chosen else 2 * np.log(len(self.steps))
+            if not (tests := tests * (tests >= bar)).any():
                 break
             best = int(np.argmax(tests >= tests.max() - _ROUNDING))  # rounding must not choose between equals
             untried[best] = False
@@ -102,7 +104,7 @@ class Search:
         spread = self.columns[self.pattern] * (self.trials * risk * (1 - risk))[:, None]
         parts = self.events - self.trials * risk, spread
         surplus, shared = (self.on_side @ (self.in_band.T @ part) for part in parts)
-        variance = _PRECISION + shared[:, 0] - (shared * np.linalg.solve(self.information, shared.T).T).sum(axis=1)
+        variance = 1 + shared[:, 0] - (shared * np.linalg.solve(self.information, shared.T).T).sum(axis=1)
         return np.asarray(surplus.clip(0) ** 2 / variance)
 
     def _refit(self) -> None:
@@ -131,7 +133,7 @@ class Search:
 
 def _regress(columns: Array, events: Array, trials: Array) -> tuple[Array, Array, float]:
     """With a standard normal prior on all but the intercept, which comes first. The last result is the loss."""
-    precision = np.append(0, np.full(columns.shape[1] - 1, _PRECISION))
+    precision = np.append(0, np.ones(columns.shape[1] - 1))
     start = np.log(events.sum() / (trials - events).sum())
     coefficients, information = fit_log_odds(columns, events, trials, precision, start)
     coefficients[0] += start
