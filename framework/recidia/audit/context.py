@@ -12,6 +12,7 @@ from recidia.arrays import Array
 from recidia.audit.groups import Groups
 from recidia.audit.privacy import Exit
 from recidia.audit.words import Words
+from recidia.cohort.dataset import Dataset
 from recidia.errors import RecidiaError
 from recidia.estimators.sample import FIGURES, Sample
 from recidia.evaluation import frames
@@ -170,11 +171,11 @@ class DiagnosticContext:
         return [self.evaluation.estimate(candidate, measure) for measure in self.headline]
 
     def variants(
-        self, candidate: Candidate, features: Mapping[str, Sequence[str]]
+        self, candidate: Candidate, features: Mapping[str, Sequence[str]], data: Dataset | None = None
     ) -> dict[str, list[Estimate]]:
-        """The `estimates` of a candidate that is cross-validated again on each list of columns."""
-        if (key := (candidate, repr(features))) not in self.varied:
-            self.varied[key] = self.fits.variants(self.evaluation, candidate, features)
+        """The `estimates` of a candidate that is cross-validated again on each list of columns, or on other `data`."""
+        if (key := (candidate, repr(features), data is None)) not in self.varied:
+            self.varied[key] = self.fits.variants(self.evaluation, candidate, features, data)
         variants, threshold = self.varied[key], self.settings.threshold
         # A variant is fitted at the first threshold, and only a metric of flags can tell.
         if threshold != Threshold() and self.headline[0].metric.takes == "label":
@@ -200,7 +201,9 @@ class DiagnosticContext:
     @cached_property
     def first_rows(self) -> Array:
         """Each person's first row, tested or not, for methods in which nobody may count twice."""
-        return np.unique(self.person, return_index=True)[1]
+        landmarks = self.data.landmarks
+        order = np.arange(len(self.data)) if landmarks is None else np.argsort(landmarks, kind="stable")
+        return order[np.unique(self.person[order], return_index=True)[1]]
 
     @cached_property
     def too_few(self) -> bool:

@@ -49,9 +49,16 @@ class Fits:
         yield predictor, self.rows(predictor.columns)
 
     def variants(
-        self, evaluation: Evaluation, candidate: Candidate, features: Mapping[str, Sequence[str]]
+        self,
+        evaluation: Evaluation,
+        candidate: Candidate,
+        features: Mapping[str, Sequence[str]],
+        data: Dataset | None = None,
     ) -> Evaluation:
-        """Cross-validate a candidate on other columns, on the same splits. Each key labels a variant's model."""
+        """Cross-validate a candidate on other columns, on the same splits. Each key labels a variant's model.
+
+        `data` holds other values of the columns, for the same rows.
+        """
         raise RecidiaError(_AS_IT_IS)
 
 
@@ -93,14 +100,23 @@ class Refits(Fits):
             yield _succeeded(self._runner.fit([candidate], number)[0], candidate), every.take(split.test)
 
     def variants(
-        self, evaluation: Evaluation, candidate: Candidate, features: Mapping[str, Sequence[str]]
+        self,
+        evaluation: Evaluation,
+        candidate: Candidate,
+        features: Mapping[str, Sequence[str]],
+        data: Dataset | None = None,
     ) -> Evaluation:
         others = [
             evolve(candidate, model=evolve(candidate.model, label=label), features=tuple(columns))
             for label, columns in features.items()
         ]
-        fresh = self._runner.cross_validate([c for c in others if set(c.features) != set(candidate.features)])
+        runner, changed = self._runner, [c for c in others if set(c.features) != set(candidate.features)]
+        if data is not None:
+            runner, changed = evolve(runner, data=data, columns=data.columns(runner.columns.columns)), others
+        fresh = runner.cross_validate(changed)
         varied = evolve(evaluation, results={c: fresh.get(c, evaluation.results[candidate]) for c in others})
+        if data is not None and candidate in evaluation.unsplit:
+            varied.unsplit = runner.unsplit(others)
         varied.observed = evaluation.observed
         return varied
 

@@ -2,6 +2,8 @@
 
 import sys
 
+from attrs import evolve
+
 from recidia import DiagnosticSpec, hookimpl
 
 
@@ -22,6 +24,13 @@ def _diagnostic(
         tables=(name,) if tables is None else tables,
         default_for=dict.fromkeys(outcomes, range(sys.maxsize)),
     )
+
+
+def _of_follow_up(
+    name: str, summary: str, tables: tuple[str, ...] | None = None, provides: tuple[str, ...] = ()
+) -> DiagnosticSpec:
+    spec = _diagnostic(name, summary, tables, provides, ("survival",))
+    return evolve(spec, target=f"{__name__}.follow_up.{name}:{name}")
 
 
 @hookimpl
@@ -54,11 +63,20 @@ def recidia_diagnostics() -> list[DiagnosticSpec]:
         ),
         _diagnostic("against_instrument", "Whether any model beats the instrument", provides=verdict),
         _diagnostic("instrument_gain", "Whether the instrument adds to the features", provides=verdict),
-        _diagnostic(
+        _of_follow_up(
             "kaplan_meier",
             "Kaplan-Meier curves by group, with the log-rank test",
             ("kaplan_meier", "log_rank"),
-            outcomes=("survival",),
+        ),
+        _of_follow_up(
+            "cumulative_incidence",
+            "Each competing cause's incidence by group, with Gray's test",
+            ("cumulative_incidence", "incidence_by_group", "gray_test"),
+        ),
+        _of_follow_up("risk_after", "The risk in the next period, by time already spent event-free"),
+        _of_follow_up("time_varying_ratios", "Hazard ratios from every slice of follow-up"),
+        _of_follow_up(
+            "reassessment", "Whether the latest assessment predicts better than the first", None, verdict
         ),
         _diagnostic("feature_sets", "What each set of features adds", ("feature_sets", "feature_gain")),
         _diagnostic("informants", "Two informants' answers to one question, by outcome"),
