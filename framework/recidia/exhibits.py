@@ -12,7 +12,7 @@ from recidia.observed import Observed
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-TOPICS = ("doubt", "people", "accuracy", "instrument", "errors", "fairness", "advice")
+TOPICS = ("doubt", "people", "accuracy", "errors", "instrument", "fairness", "advice")
 
 
 @frozen
@@ -34,7 +34,7 @@ class Finding:
 class Conclusion:
     """A sentence of the verdict, from a diagnostic whose spec has `provides="verdict"`.
 
-    Sentences are ordered by `topic`: doubt, people, accuracy, instrument, errors, fairness, advice, and then any other.
+    Sentences are ordered by `topic`: doubt, people, accuracy, errors, instrument, fairness, advice, and then any other.
 
     Examples
     --------

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Callable, Iterator
 
+import pandas as pd
+
 from recidia.audit.context import DiagnosticContext
-from recidia.audit.words import joined
+from recidia.audit.words import heading, joined
 from recidia.evaluation import frames
 from recidia.evaluation.contributions import Contribution
 from recidia.exhibits import Exhibit, Finding
@@ -16,14 +18,22 @@ def _failures(context: DiagnosticContext) -> Exhibit:
     return Exhibit("failures", "Models that failed", frame, "They are not ranked.", section="ranking")
 
 
+def _cohort(context: DiagnosticContext) -> Exhibit:
+    words = context.words
+
+    def view(frame: pd.DataFrame) -> pd.DataFrame:
+        details = [words.term(text) if text in context.data.labels else words.condition(text) for text in frame["detail"]]
+        return frame.assign(detail=details).rename(columns=heading)
+
+    return Exhibit("cohort", "How the cohort came about", context.data.cohort, section="sample", view=view)
+
+
 TABLES: dict[str, Callable[[DiagnosticContext], Exhibit]] = {
     "metrics": lambda context: context.scores("metrics", frames.metrics(context.evaluation)),
     "train_metrics": lambda context: context.scores("train_metrics", context.over_splits("train")),
     "comparisons": lambda context: context.scores("comparisons", frames.comparisons(context.evaluation)),
     "failures": _failures,
-    "cohort": lambda context: Exhibit(
-        "cohort", "How the cohort came about", context.data.cohort, section="sample", folded=False
-    ),
+    "cohort": _cohort,
     "definitions": lambda context: Exhibit(
         "definitions",
         "What was taken from the records",

@@ -38,7 +38,7 @@ SHARES = (
 )
 _HAS_ARTICLE = re.compile(r"(an?|any|the|another|some|no|at|one|two|three|\d+)\b", re.IGNORECASE)
 _UNCOUNTED = re.compile(r"(ism|ing|violence|use|conduct|behaviou?r|custody|employment|[^s]s)$", re.IGNORECASE)
-_THE_EVENT = re.compile(r"\b([Hh]ad|have|has|having|[Ww]ith|without) the event\b(?! rate|'s)")
+_THE_EVENT = re.compile(r"\b([Hh]ad|have|has|having|[Ww]ith|[Ww]ithout) the event\b(?! rate|'s)")
 # Quoted text comes first, so that it is passed over.
 _CODE = re.compile(r"`[^`]*`|(?<!\w)'[^']*'|“[^”]*”|([\w.]+\((?:[^()]|\([^()]*\))*\)|\w*_[\w.]*\w|\w+_)")
 
@@ -96,15 +96,27 @@ class Words:
         """A term of a regression: a column, `column=level`, a spline's `column'`, or several joined by colons."""
         if term in self._labels or not any(name in term for name in self._labels):
             return self.column(term)
-        return self._labelled_factor.sub(lambda found: self._labels[found[0]], term)
+        return self._labelled_factor.sub(lambda found: self._labels[found[1]] + " = " * bool(found[2]), term)
 
     @cached_property
     def _labelled_factor(self) -> re.Pattern[str]:
-        return re.compile(f"(?:^|(?<=:)|(?<=, ))(?:{_any_of(self._labels)})(?=$|[=:',])")
+        return re.compile(f"(?:^|(?<=:)|(?<=, ))({_any_of(self._labels)})(?:(=)|(?=$|[:',]))")
 
     def group(self, column: str, name: str) -> str:
         """One of the audit's groups, in a sentence."""
         return f"the group “{name}” ({self.column(column)})"
+
+    @property
+    def conditions(self) -> str:
+        """The study's `where`, for a sentence. A condition on the id may list people, so it is left out."""
+        schema = self._data.schema
+        kept = (text for text in schema.options.where if not schema.names_id(text))
+        return joined(f"“{self.condition(text)}”" for text in kept)
+
+    def condition(self, text: str) -> str:
+        """A condition, such as `age < 25`, with its column's label."""
+        name = re.match(r"\s*(?:`([^`]+)`|(\w+))", text)
+        return self._labels[key] + text[name.end() :] if name and (key := name[1] or name[2]) in self._labels else text
 
     def quoted(self, names: Iterable[str]) -> str:
         """Columns in a sentence that asks the user to change them. The report adds their labels."""

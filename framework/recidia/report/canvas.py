@@ -12,11 +12,18 @@ import pandas as pd
 from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.gridspec import GridSpec
+from matplotlib.layout_engine import ConstrainedLayoutEngine, TightLayoutEngine
+from matplotlib.text import Text
 from matplotlib.ticker import LogFormatter, LogFormatterMathtext
 
+from recidia.report.marks import ABOVE, wrapped
 from recidia.report.style import Style, style_for
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]")
+
+_NOTE, _NOTE_HEIGHT = "simulated", 0.2
+_LETTERS_TO_AN_INCH = 12
 
 
 class Canvas(Figure):
@@ -50,13 +57,30 @@ class Canvas(Figure):
         file, engine = io.BytesIO(), self.get_layout_engine()
         with self.styled(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
-            if engine is not None:
+            is_plain = isinstance(engine, ConstrainedLayoutEngine) and self._is_plain_grid()
+            if engine is not None and not is_plain:
                 engine.execute(self)
             # With an engine in place, saving would draw everything twice.
             self.set_layout_engine(None)
+            if is_plain:
+                self._fit_grid()
             super().savefig(file, format=kind, metadata=metadata)
             self.set_layout_engine(engine)
         return file.getvalue()
+
+    def _is_plain_grid(self) -> bool:
+        """Whether it holds equal panels and at most a legend above them, which one pass can arrange."""
+        grids = {axes.get_gridspec() for axes in self.axes}
+        return (
+            len(grids) == 1
+            and all(isinstance(grid, GridSpec) and not grid.locally_modified_subplot_params() for grid in grids)
+            and all(artist.get_gid() in (ABOVE, _NOTE) for artist in (*self.legends, *self.texts, *self.subfigs))
+        )
+
+    def _fit_grid(self) -> None:
+        top = min((legend.get_window_extent().y0 / self.bbox.height for legend in self.legends), default=1)
+        bottom = _NOTE_HEIGHT / self.get_figheight() * bool(self.texts)
+        TightLayoutEngine(pad=0.5, w_pad=1.2, h_pad=1.2, rect=(0, bottom, 1, top)).execute(self)
 
     def _repr_svg_(self) -> str:
         return self.svg().decode()
@@ -73,10 +97,7 @@ def drawn(
     canvas = Canvas(style_for(in_report))
     with canvas.styled():
         draw(_as_labels(frame), canvas)
-        labels = [text for legend in canvas.legends for text in (legend.get_title(), *legend.get_texts())]
-        labels += [text for axes in canvas.axes for text in (axes.title, axes.xaxis.label, axes.yaxis.label)]
-        for label in labels:
-            label.set_text(_drawable(reword(label.get_text())))
+        _reword_labels(canvas, reword)
         for axis in (axis for axes in canvas.axes for axis in (axes.xaxis, axes.yaxis)):
             # A logarithmic axis writes its own ticks as formulas.
             if isinstance(axis.get_major_formatter(), LogFormatterMathtext):
@@ -89,12 +110,30 @@ def drawn(
     return canvas
 
 
+def _reword_labels(canvas: Canvas, reword: Callable[[str], str]) -> None:
+    """A label that has changed is wrapped anew, as it may now be longer than its panel."""
+
+    def change(label: Text, inches: float) -> None:
+        if (new := reword(old := label.get_text().replace("\n", " "))) != old:
+            label.set_text(wrapped(new, max(int(inches * _LETTERS_TO_AN_INCH), 16)))
+        label.set_text(_drawable(label.get_text()))
+
+    for axes in canvas.axes:
+        width, height = axes.get_position().size * canvas.get_size_inches()
+        for label, inches in ((axes.title, width), (axes.xaxis.label, width), (axes.yaxis.label, height)):
+            change(label, inches)
+    for legend in filter(None, (*canvas.legends, *(axes.get_legend() for axes in canvas.axes))):
+        change(legend.get_title(), 2)
+        for label in legend.get_texts():
+            change(label, 3.5)
+
+
 def _label_simulated(canvas: Canvas) -> None:
     """In a strip of its own, so that a figure says so wherever it is pasted."""
-    strip = 0.2 / canvas.get_figheight()
+    strip = _NOTE_HEIGHT / canvas.get_figheight()
     if (engine := canvas.get_layout_engine()) is not None and "rect" in engine.get():
         engine.set(rect=(0, strip, 1, 1 - strip))  # type: ignore[call-arg]
-    canvas.text(0.995, strip / 4, "Simulated data", ha="right", fontsize=8, color="#666666", style="italic")
+    canvas.text(0.995, strip / 4, "Simulated data", ha="right", fontsize=8, color="#666666", style="italic", gid=_NOTE)
 
 
 def _drawable(text: str) -> str:

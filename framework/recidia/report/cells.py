@@ -12,6 +12,8 @@ from recidia.audit.words import SHARES
 BLANK = "–"
 # A view's column of this name holds headings, each above its own rows.
 HEADING = "\0heading"
+# In a row's name, what comes before this is a heading that the row stands under.
+UNDER = ":\N{NO-BREAK SPACE}"
 _EMPTY = ("", "<NA>", "None")
 _MOST_ROWS = 250
 _MOST_COLUMNS = 16
@@ -96,8 +98,11 @@ def _is_number(value: object) -> TypeGuard[float]:
 
 
 def _is_blank(value: object) -> bool:
-    text = value.text if isinstance(value, Cell) else str(value)
-    return text in ("", BLANK) or (pd.api.types.is_scalar(value) and bool(pd.isna(value)))
+    return (value.text if isinstance(value, Cell) else str(value)) in ("", BLANK) or _is_missing(value)
+
+
+def _is_missing(value: object) -> bool:
+    return value is None or value is pd.NA or value is pd.NaT or (_is_number(value) and np.isnan(float(value)))
 
 
 def _column(values: pd.Series) -> list[Cell]:
@@ -109,7 +114,7 @@ def _column(values: pd.Series) -> list[Cell]:
     def cell(value: object) -> Cell:
         if isinstance(value, Cell):
             return value
-        if pd.api.types.is_scalar(value) and pd.isna(value):
+        if _is_missing(value):
             return Cell(BLANK)
         if isinstance(value, bool | np.bool_):
             return Cell("yes" if value else "no")
@@ -133,6 +138,9 @@ def grid(view: pd.DataFrame) -> Grid:
     columns = [values for values in columns if not all(map(_is_blank, values))] or columns
     blocks: dict[str, list[list[Cell]]] = {}
     for heading, *cells in zip(headings, *map(_column, columns[:_MOST_COLUMNS]), strict=True):
+        above, is_under, name = cells[0].text.partition(UNDER)
+        if is_under:
+            heading, cells[0] = f"{heading}, by {above}" if heading else above, Cell(name)
         blocks.setdefault(heading, []).append(cells)
     numeric = [
         all(isinstance(v, Cell) or _is_number(v) for v in values if str(v) not in _EMPTY)

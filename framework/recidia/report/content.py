@@ -1,5 +1,6 @@
 """What a report says and in which order, whatever kind of file it is set in."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
@@ -43,14 +44,15 @@ _HOME = {"diagnostic": "further", "explainer": "explanations"}
 _QUESTIONS = {
     "people": "Who was studied?",
     "accuracy": "How well does it work?",
-    "instrument": "How well does it work?",
     "errors": "What follows from using it?",
+    "instrument": "How does the instrument do?",
     "fairness": "Whom does it get wrong?",
     "advice": "What should be done next?",
 }
 _MOST_ROWS_UNFOLDED = 40
 _MOST_FINDINGS = 60
 _LONGEST_FINDING = 2_000
+_LETTERS_ON_A_PAGE, _LETTERS_IN_A_BREAK = 4_200, 70
 
 
 @frozen(eq=False)
@@ -106,6 +108,13 @@ class Content:
     sections: list[Section]
     method: dict[str, str]
 
+    @property
+    def scale(self) -> float:
+        """By how much the first page's type must shrink, if at all, for it to stay one printed page."""
+        paragraphs = [self.title, *self.doubts, self.about, *(text for a in self.brief for text in a.paragraphs)]
+        letters = sum(len(text) + _LETTERS_IN_A_BREAK for text in paragraphs)
+        return round(min(1.0, max(0.75, math.sqrt(_LETTERS_ON_A_PAGE / letters))), 2)
+
 
 def content_of(auditor: Auditor) -> Content:
     context, sections = auditor.context, _sections(auditor)
@@ -152,8 +161,9 @@ def brief_of(auditor: Auditor) -> list[Answer]:
     """The verdict, sorted under the questions that a board would ask."""
     said: dict[str, list[str]] = {question: [] for question in _QUESTIONS.values()}
     for sentence in auditor.conclusions:
-        if sentence.topic != "doubt":
-            said.setdefault(_QUESTIONS.get(sentence.topic, "What else was found?"), []).append(sentence.text)
+        topic = "accuracy" if sentence.topic == "instrument" and auditor.context.selected.is_instrument else sentence.topic
+        if topic != "doubt":
+            said.setdefault(_QUESTIONS.get(topic, "What else was found?"), []).append(sentence.text)
     words, advice = auditor.context.words, said.pop(_QUESTIONS["advice"])
     meaning = (
         "A risk of 30% is an estimate that about 30 in 100 similar people will be recorded as having "
@@ -164,7 +174,7 @@ def brief_of(auditor: Auditor) -> list[Answer]:
     answers = [
         *(
             Answer(question, [line for text in texts for line in text.splitlines()])
-            if question == _QUESTIONS["fairness"]
+            if question in (_QUESTIONS["errors"], _QUESTIONS["fairness"])
             else Answer(question, [" ".join(texts)] * bool(texts))
             for question, texts in said.items()
         ),

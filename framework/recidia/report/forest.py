@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from recidia.arrays import Array
 from recidia.palette import MUTED
+from recidia.report.cells import UNDER
 from recidia.report.marks import WIDTH, dots, each, guide_line, legend_above, panels, wrapped
 
 if TYPE_CHECKING:
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 
 _MOST_ROWS = 40
 _MOST_SERIES = 8
+_ACROSS = 4
 # A ratio axis takes the finest of these ladders of ticks that leaves room for their labels.
 _LADDERS = (
     np.arange(1, 41) / 20,
@@ -81,33 +84,59 @@ def forest_plot(
     if not shown.all():
         figure.supxlabel("There is no room for the rest, which the table holds.", color=MUTED)
     parts = each(points[shown], "panel")
-    labels = [wrapped(row, 46 if len(parts) < 3 else 28) for row in rows]
-    lines = max((text.count("\n") + 1 for text in labels), default=1)
-    pitch = max(0.14 + 0.09 * len(names), 0.09 + 0.15 * lines)
-    height = 0.6 + 0.2 * (bool(axis) + bool(panel)) + 0.15 * (len(parts) > 3) + pitch * len(rows)
-    grid = panels(figure, max(len(parts), 1), 4, (WIDTH if len(parts) > 1 else 6.2, height), sharey=True)
+    lines = _lines(rows, 46 if len(parts) < 3 else 28, 0.14 + 0.09 * len(names))
+    middles = lines["height"].cumsum() - lines["height"] / 2
+    height = 0.6 + 0.2 * (bool(axis) + bool(panel)) + 0.3 * (len(parts) > 3) + lines["height"].sum()
+    places = dict(zip(rows, middles[~lines["is_heading"]], strict=True))
+    stripes = np.column_stack([middles - lines["height"] / 2, middles + lines["height"] / 2])[~lines["is_heading"]][::2]
+    grid = panels(figure, max(len(parts), 1), _ACROSS, (WIDTH if len(parts) > 1 else 6.2, height))
     for axes, part in zip(grid, parts, strict=False):
         title = part["panel"].iloc[0]
         if ratio:
             _ratio_axis(axes, part, 7 if len(parts) == 1 else 4)
         else:
-            axes.locator_params(axis="x", nbins=3 if len(parts) > 2 else 5)
+            axes.locator_params(axis="x", nbins=(5, 4, 3, 2)[min(len(parts), 4) - 1])
         for own in each(part, "series"):
             number = names.index(own["series"].iloc[0])
-            offset = (number - (len(names) - 1) / 2) * 0.7 / max(len(names), 2)
-            dots(axes, own["label"].map(rows.index) + offset, own, number, names[number], across=True)
-        for stripe in range(0, len(rows), 2):
-            axes.axhspan(stripe - 0.5, stripe + 0.5, color=MUTED, alpha=0.07, linewidth=0, zorder=0)
+            offset = (number - (len(names) - 1) / 2) * 0.1
+            dots(axes, own["label"].map(places) + offset, own, number, names[number], across=True)
+        _shade(axes, stripes)
         if (at := 1 if ratio else guide.get(title) if isinstance(guide, Mapping) else guide) is not None:
             guide_line(axes.axvline(at))
         axes.set_title(wrapped(title, max(14, 60 // len(parts))))
-        axes.set(xlabel=wrapped(axis, 60 // len(parts)), ylim=(len(rows) - 0.5, -0.5))
-        axes.set_yticks(range(len(rows)), labels, parse_math=False)
-        axes.tick_params(axis="y", length=0)
+        axes.set(xlabel=wrapped(axis, 60 // len(parts)), ylim=(lines["height"].sum(), 0))
         axes.spines["left"].set_visible(False)
+        axes.tick_params(axis="y", length=0)
+        # Ticks are slow to make, so only the first panel of each row has them.
+        axes.set_yticks([] if grid.index(axes) % _ACROSS else middles)
+    for axes in grid[::_ACROSS] if parts else ():
+        texts = axes.set_yticklabels(lines["text"], parse_math=False)
+        for text, is_heading in zip(texts, lines["is_heading"], strict=True):
+            text.set_fontweight("bold" if is_heading else "normal")
     if len(names) > 1:
         legend_above(figure)
     return {part["panel"].iloc[0]: axes for axes, part in zip(grid, parts, strict=False)}
+
+
+def _lines(rows: list[Hashable], width: int, least_height: float) -> pd.DataFrame:
+    """The rows' labels and the headings among them, each with its height in inches."""
+    lines, current = [], ""
+    for row in map(str, rows):
+        heading, _, name = row.partition(UNDER) if UNDER in row else ("", "", row)
+        if heading not in ("", current):
+            lines.append((wrapped(heading, width - 3), True))
+        lines.append((wrapped(name, width), False))
+        current = heading
+    heights = [max(0.09 + 0.15 * (text.count("\n") + 1), least_height * (not above)) for text, above in lines]
+    return pd.DataFrame(lines, columns=["text", "is_heading"]).astype({"is_heading": bool}).assign(height=heights)
+
+
+def _shade(axes: "Axes", stripes: Array) -> None:
+    from matplotlib.collections import PolyCollection
+
+    corners = [[(0, top), (1, top), (1, bottom), (0, bottom)] for top, bottom in stripes]
+    shading = PolyCollection(corners, color=MUTED, alpha=0.07, linewidth=0, zorder=0)
+    axes.add_collection(shading, autolim=False).set_transform(axes.get_yaxis_transform())
 
 
 def _ratio_axis(axes: "Axes", points: pd.DataFrame, most_ticks: int) -> None:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.lines import Line2D
 
 WIDTH = 7.0
-_GUTTERS = {"wspace": 0.07, "hspace": 0.06}
+ABOVE = "legend above"
 _MARKERS = "osD^vP<X"
 _DASHES = ("-", (0, (5, 1.5)), (0, (1.2, 1.2)), (0, (5, 1.5, 1.2, 1.5)))
 _MOST_LINES = 8
@@ -72,7 +72,7 @@ def panels(
     down = -(-count // across)
     figure.set_size_inches(min(WIDTH, size[0] * across), size[1] * down)
     grid = figure.subplots(
-        down, across, sharex=sharex, sharey=sharey, squeeze=False, gridspec_kw=_GUTTERS
+        down, across, sharex=sharex, sharey=sharey, squeeze=False
     ).ravel()
     for spare in grid[count:]:
         spare.remove()
@@ -187,4 +187,29 @@ def legend_above(figure: "Figure") -> None:
     down, lines = -(-len(entries) // across), max(label.count("\n") + 1 for label in entries)
     across = -(-len(entries) // down)
     figure.set_figheight(figure.get_figheight() + 0.1 + down * (0.05 + 0.15 * lines))
-    figure.legend(entries.values(), entries, loc="outside upper center", ncols=across, columnspacing=1.4)
+    legend = figure.legend(entries.values(), entries, loc="outside upper center", ncols=across, columnspacing=1.4)
+    legend.set_gid(ABOVE)
+
+
+def legends_below(figure: "Figure") -> None:
+    """A legend beneath each panel that has several series, with room made for it.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> figure = Figure(layout="constrained")
+    >>> _ = figure.subplots().plot([[0, 1], [1, 0]], label=["Women", "Men"])
+    >>> legends_below(figure)
+    """
+    from matplotlib.transforms import ScaledTranslation
+
+    most_lines = 0
+    for axes in figure.axes:
+        if len(labels := axes.get_legend_handles_labels()[1]) > 1:
+            across = 2 if max(map(len, labels)) < 18 else 1
+            beneath = axes.transAxes + ScaledTranslation(0, -0.42, figure.dpi_scale_trans)
+            place = {"loc": "upper left", "bbox_to_anchor": (0, 0), "bbox_transform": beneath, "borderaxespad": 0}
+            axes.legend(ncols=across, fontsize="small", **place)
+            most_lines = max(most_lines, -(-sum(label.count("\n") + 1 for label in labels) // across))
+    rows = len({axes.get_position().y0 for axes in figure.axes})
+    figure.set_figheight(figure.get_figheight() + rows * 0.17 * most_lines)

@@ -32,6 +32,7 @@ _OTHERS = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
+    "axes.titley": 1.0,  # finding room for a title would measure the whole panel again
     "legend.frameon": False,
     "lines.linewidth": 1.5,
     "savefig.dpi": 160,

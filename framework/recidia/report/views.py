@@ -6,7 +6,9 @@ import pandas as pd
 
 from recidia.audit.spans import span
 from recidia.audit.words import Words, heading
-from recidia.report.cells import Cell, estimate_cell, range_cells
+from recidia.report.cells import UNDER, Cell, estimate_cell, range_cells
+
+_LONGEST_REPEATED = 20
 
 
 def at_last_horizon(frame: pd.DataFrame) -> pd.DataFrame:
@@ -37,14 +39,15 @@ def horizon_names(frame: pd.DataFrame, before: str = ", within ") -> pd.Series:
 
 
 def group_names(frame: pd.DataFrame) -> pd.Series:
-    """Each row's `column` and `group` as one name.
+    """Each row's `column` and `group` as one name. Tables and forest plots write a long column once, as a heading.
 
     Examples
     --------
     >>> group_names(pd.DataFrame({"column": ["", "sex"], "group": ["everyone", "F"]})).tolist()
     ['Everyone', 'sex: F']
     """
-    return (frame["column"] + ": " + frame["group"]).where(frame["column"] != "", "Everyone")
+    between = UNDER if frame["column"].map(len).max() > _LONGEST_REPEATED else ": "
+    return (frame["column"] + between + frame["group"]).where(frame["column"] != "", "Everyone")
 
 
 def estimate_cells(frame: pd.DataFrame, metric: str | None = None, gap: bool = False) -> list[Cell]:

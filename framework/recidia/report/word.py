@@ -8,6 +8,7 @@ from io import BytesIO
 from typing import BinaryIO
 
 import docx
+from attrs import evolve
 from docx.document import Document
 from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH
@@ -23,29 +24,32 @@ from recidia.report.canvas import Canvas
 from recidia.report.cells import Grid
 from recidia.report.content import Content, Part, rendered
 
+Picture = tuple[BytesIO, int, int]
 # What XML cannot hold. A control character is shown by its symbol, such as ␁.
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _PAGE, _MARGIN = (Mm(210), Mm(297)), Mm(18)
 _ROOM = _PAGE[0] - 2 * _MARGIN, Mm(205)
 _INK, _SOFT, _ACCENT = "1F2226", "565B62", "005B8F"
-_ROWS_KEPT_TOGETHER = 14
+_ROWS_KEPT_TOGETHER = 10
+_LETTER = 1.9  # in millimetres, in the widest font that is likely to stand in for Arial
 # By name: the size in points, the colour, whether it is bold, and the space before and after.
 _STYLES = {
     "Normal": (10, _INK, False, 0, 5),
     "Title": (22, _INK, True, 0, 8),
     "Subtitle": (9, _ACCENT, True, 0, 2),
     "Heading 1": (15, _INK, True, 16, 4),
-    "Heading 2": (11, _ACCENT, True, 11, 3),
+    "Heading 2": (11, _ACCENT, True, 9, 3),
     "Caption": (9, _SOFT, False, 0, 5),
     "List Bullet": (10, _INK, False, 0, 4),
     "Warning": (10, "B03A00", True, 0, 5),
-    "Table Text": (8.5, _INK, False, 1.5, 1.5),
-    "Table Number": (8.5, _INK, False, 1.5, 1.5),
+    "Table Text": (8, _INK, False, 1.5, 1.5),
+    "Table Number": (8, _INK, False, 1.5, 1.5),
 }
 _RULES = (
     '<w:tblBorders {}><w:bottom w:val="single" w:sz="4" w:color="9A9DA1"/>'
     '<w:insideH w:val="single" w:sz="2" w:color="DCDEE1"/></w:tblBorders>'
 )
+_PADDING = '<w:tblCellMar {}><w:left w:w="60" w:type="dxa"/><w:right w:w="60" w:type="dxa"/></w:tblCellMar>'
 
 
 def write_word(contents: Sequence[Content], file: BinaryIO) -> None:
@@ -106,18 +110,29 @@ class _Writer:
         self._say("In brief", "Heading 1")
         for answer in content.brief:
             self._say(answer.question, "Heading 2")
-            for paragraph in answer.paragraphs:
-                self._say(paragraph, "List Bullet" if answer.listed else "Normal")
+            for text in answer.paragraphs:
+                for run in self._say(text, "List Bullet" if answer.listed else "Normal").runs:
+                    run.font.size = Pt(round(19 * content.scale) / 2)
         self._say("Findings", "Heading 1").paragraph_format.page_break_before = True
         if content.about_findings:
             self._say(content.about_findings)
         self._entries((finding.level.capitalize(), finding.text) for finding in content.findings)
         self._glossary("Terms", content.terms, "Heading 1")
+        folded = []
         for section in content.sections:
             self._say(section.title, "Heading 1")
-            for part in section.parts:
-                self._part(part)
+            for part, picture in (rendered(part, _picture) for part in section.parts):
+                self._introduce(part, picture)
+                if picture and part.folded and part.table:
+                    folded.append(part)
+                else:
+                    self._numbers(part, bool(picture))
         self._glossary("Method and assumptions", content.method, "Heading 2")
+        if folded:
+            self._say("Appendix: the numbers behind the figures", "Heading 1").paragraph_format.page_break_before = True
+        for part in folded:
+            self._introduce(evolve(part, caption=""), None)
+            self._numbers(part, True)
 
     def _say(self, text: str, style: str = "Normal", paragraph: Paragraph | None = None) -> Paragraph:
         paragraph = self._document.add_paragraph() if paragraph is None else paragraph
@@ -128,32 +143,36 @@ class _Writer:
 
     def _entries(self, entries: Iterable[tuple[str, str]]) -> None:
         for name, text in entries:
-            paragraph = self._say(f"{name}. ")
+            paragraph, (first, *others) = self._say(f"{name}. "), text.split("\n")
             paragraph.runs[0].bold = True
-            paragraph.add_run(_writable(text))
+            paragraph.add_run(_writable(first))
+            for line in others:
+                self._say(line, "List Bullet")
 
     def _glossary(self, title: str, entries: Mapping[str, str], style: str) -> None:
         if entries:
             self._say(title, style)
             self._entries(entries.items())
 
-    def _part(self, part: Part) -> None:
-        part, picture = rendered(part, _picture)
+    def _introduce(self, part: Part, picture: Picture | None) -> None:
         self._say(part.title + f" ({part.source})" * bool(part.source), "Heading 2")
         for text in filter(None, (part.caption, part.notice)):
             self._say(text, "Caption")
         if picture:
             shape = self._say("").add_run().add_picture(*picture)
             shape._inline.docPr.set("descr", _writable(part.alt))
+
+    def _numbers(self, part: Part, has_picture: bool) -> None:
         if part.table and part.table.blocks:
             self._table(part.table)
-        if remark := part.remark(has_image=bool(picture)):
+        if remark := part.remark(has_picture):
             self._say(remark, "Table Text")
 
     def _table(self, grid: Grid) -> None:
         table = self._document.add_table(1, len(grid.columns))
         table.autofit = False
         table._tbl.tblPr.find("{*}tblLayout").addprevious(_element(_RULES))
+        table._tbl.tblPr.find("{*}tblLayout").addnext(_element(_PADDING))
         (header,) = table.rows
         for column, cell, width in zip(table.columns, header.cells, _widths(grid), strict=True):
             column.width = cell.width = Mm(width)
@@ -185,7 +204,7 @@ class _Writer:
                 for cell, value, style in zip(new_row(), row, styles, strict=False):
                     paragraph = self._say(value.text, style, cell.paragraphs[0])
                     if value.interval:
-                        paragraph.add_run(f"\n{_writable(value.interval)}").font.size = Pt(7)
+                        paragraph.add_run(f"\n{_writable(value.interval)}").font.size = Pt(6.5)
                     if together and left:
                         paragraph.paragraph_format.keep_with_next = True
 
@@ -196,17 +215,17 @@ def _widths(grid: Grid) -> list[float]:
     for place, name in enumerate(grid.columns):
         cells = [row[place] for _, rows in grid.blocks for row in rows]
         texts = [cell.text for cell in cells]
-        unbroken = [*name.split(), *(texts if grid.numeric[place] else " ".join(texts).split())]
+        unbroken = [*re.split("[ -]", name), *(texts if grid.numeric[place] else " ".join(texts).split())]
         letters = max(1, *map(len, unbroken), *(0.75 * len(cell.interval) for cell in cells))
-        least.append(4.5 + 1.65 * min(letters, 24))
-        wanted.append(max(least[-1], 4.5 + 1.65 * min(max(len(name), *map(len, texts)), 90)))
+        least.append(2.6 + _LETTER * min(letters + 0.5, 24))
+        wanted.append(max(least[-1], 4 + _LETTER * min(max(len(name), *map(len, texts)), 90)))
     room = _ROOM[0] / Mm(1)
     spare = min(1, max(room - sum(least), 0) / max(sum(wanted) - sum(least), 1))
     widths = [low + spare * (high - low) for low, high in zip(least, wanted, strict=True)]
     return [width * min(1, room / sum(widths)) for width in widths]
 
 
-def _picture(canvas: Canvas) -> tuple[BytesIO, int, int]:
+def _picture(canvas: Canvas) -> Picture:
     png, (width, height) = BytesIO(canvas.png()), map(Inches, canvas.get_size_inches())
     scale = min(0.9, _ROOM[0] / width, _ROOM[1] / height)
     return png, round(scale * width), round(scale * height)

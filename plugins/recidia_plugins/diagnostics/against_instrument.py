@@ -23,7 +23,7 @@ def against_instrument(context: DiagnosticContext) -> Iterator[Item]:
         "Each model minus the instrument, on the same people. "
         f"The judgement goes by {in_prose(metric)}, and allows for "
         "the number of models.",
-        section="instrument",
+        section="ranking",
         view=differences_view,
     )
     label = context.instruments[0].label

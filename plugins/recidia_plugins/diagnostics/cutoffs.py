@@ -48,13 +48,13 @@ def cutoffs(context: DiagnosticContext) -> Iterator[Item]:
         "The instrument as it is used, unchanged, on the tested people who have a score.",
         people=counts["in_table"],
         rates=tuple(CELLS),
-        section="instrument",
+        section="thresholds",
         view=_counts_view,
     )
     rates = withheld(context, frame)[[*_KEYS, "metric", *FIGURES]]
-    yield Exhibit("cutoff_rates", "Errors at each cutoff", rates, section="instrument", view=_rates_view)
+    yield Exhibit("cutoff_rates", "Errors at each cutoff", rates, section="audit", view=_rates_view)
     gaps, title = against_reference(rates, _KEYS[:2]), "Gaps between groups at each cutoff"
-    yield Exhibit("cutoff_gaps", title, gaps, GAPS_CAPTION, section="instrument", view=gaps_view)
+    yield Exhibit("cutoff_gaps", title, gaps, GAPS_CAPTION, section="audit", view=gaps_view)
     for label, cutoff in rates[_KEYS[:2]].drop_duplicates().to_numpy()[:_MOST_IN_VERDICT]:
         overall = for_everyone(rates[rates["cutoff"] == cutoff], label)["estimate"]
         if text := errors_in_words(context, f"At “{cutoff}”, {context.words.called(label)}", overall):

@@ -26,7 +26,7 @@ from recidia_plugins.diagnostics.shared.by_group import (
     withheld,
 )
 from recidia_plugins.diagnostics.shared.comparing import SIGNIFICANT
-from recidia_plugins.diagnostics.shared.instruments import at_each_cutoff
+from recidia_plugins.diagnostics.shared.instruments import at_each_cutoff, is_refitted, judged_at_cutoffs
 
 _GROUPS_NAMED = 3
 _GAPS_IN_VERDICT = 3
@@ -37,7 +37,8 @@ _KEYS = ["candidate", "cutoff"]
 
 def group_gaps(context: DiagnosticContext) -> Iterator[Item]:
     gaps = against_reference(withheld(context, context.once(of_featured)), ["candidate"])
-    yield Exhibit("group_gaps", "Gaps between groups", gaps, GAPS_CAPTION, section="audit", view=gaps_view)
+    title, shown = "Gaps between groups", not judged_at_cutoffs(context)
+    yield Exhibit("group_gaps", title, gaps, GAPS_CAPTION, section="audit", view=gaps_view, in_report=shown)
     if context.selected.is_baseline:
         return
     judged = _judged(context)
@@ -71,7 +72,10 @@ def _judged(context: DiagnosticContext) -> pd.DataFrame:
             at_cutoffs["metric"]
         )
         frame = pd.concat([frame[~replaced], at_cutoffs], ignore_index=True)
-    frame = at_last_horizon(frame[frame["metric"].isin(list(SMALLEST_GAP))])
+    # Refitted risks are not ones that an instrument states. The tests of predictive bias judge its scores.
+    refitted = frame["candidate"].isin([c.label for c in context.instruments if is_refitted(context, c)])
+    frame = frame[frame["metric"].isin(list(SMALLEST_GAP)) & ~(refitted & (frame["metric"] == "observed_expected"))]
+    frame = at_last_horizon(frame)
     gaps, published = (against_reference(withheld(context, frame, by), _KEYS) for by in ("own", "described"))
     gaps = gaps.assign(quotable=published["estimate"].notna()).dropna(subset="p_value")
     sure = holm(gaps["p_value"].to_numpy(float)) < SIGNIFICANT

@@ -30,7 +30,8 @@ from recidia_plugins.diagnostics.shared.by_group import (
     withheld,
 )
 from recidia_plugins.diagnostics.shared.comparing import metric_plot
-from recidia_plugins.diagnostics.shared.instruments import is_refitted, scored
+from recidia_plugins.diagnostics.shared.instruments import is_refitted, judged_at_cutoffs
+from recidia_plugins.instruments.diagnostics.scored import scored
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 _DRAWN = ("false_positive_rate", "recall", "precision", "observed_expected")
 # The share flagged may miss the share asked for by this much, or by a tenth, before that is worth saying.
 _NEAR_ENOUGH = 0.03
+_MOST_DESCRIBED = 2
 
 
 def groups(context: DiagnosticContext) -> Iterator[Item]:
@@ -53,9 +55,11 @@ def groups(context: DiagnosticContext) -> Iterator[Item]:
         "Error rates and calibration in each group, as dots with intervals. The table below gives the numbers.",
         section="audit",
         view=_view,
+        in_report=not judged_at_cutoffs(context),
     )
     overall = for_everyone(table, context.selected.label)
     yield Conclusion("people", _who_was_tested(context, overall.T["observed_rate"]))
+    yield from _who_they_are(context)
     yield from _small_groups(context, at_last_horizon(table))
     if not context.selected.is_baseline:
         # The ranking gives the AUC, if it is among the study's metrics.
@@ -79,6 +83,21 @@ def _who_was_tested(context: DiagnosticContext, rate: pd.Series) -> str:
     if context.observed.sampled:
         return f"The {tested} stand for a population in which {share} had {words.event}{words.by(context.horizon)}."
     return f"Of the {tested}, {share} had {words.event}{words.by(context.horizon)}."
+
+
+def _who_they_are(context: DiagnosticContext) -> Iterator[Conclusion]:
+    words, weights = context.words, context.observed.weights[context.first_rows]
+    if words.conditions:
+        yield Conclusion("people", f"They were chosen by {words.conditions}.")
+    largest: dict[str, tuple[float, str]] = {}
+    for column, name, members, _ in context.groups(context.first_rows):
+        if column and " × " not in column:
+            largest[column] = max(largest.get(column, (0, "")), (weights[members].sum() / weights.sum(), name))
+    shares = [f"{percent(share)} are in {words.group(column, name)}" for column, (share, name) in largest.items()]
+    if shares:
+        yield Conclusion("people", f"In the whole cohort, {joined(shares[:_MOST_DESCRIBED])}.")
+    if not context.is_validation and not context.evaluation.external:
+        yield Conclusion("people", "Each was scored by a model that had not seen them.")
 
 
 def _small_groups(context: DiagnosticContext, table: pd.DataFrame) -> Iterator[Finding]:

@@ -18,7 +18,7 @@ def instrument_gain(context: DiagnosticContext) -> Iterator[Item]:
     if pairs:
         frame, caption = differences(context, ["added", "to"], pairs), gain_caption(context, candidate.label)
         title = "Does the instrument add to the features?"
-        yield Exhibit("instrument_gain", title, frame, caption, section="instrument", view=differences_view)
+        yield Exhibit("instrument_gain", title, frame, caption, section="ranking", view=differences_view)
         if pairs[0][0] == context.instruments[0].label:
             adds = "something" if frame["better"].iloc[0] > 0 else "nothing clear"
             yield Conclusion("instrument", f"The instrument adds {adds} to the features.")

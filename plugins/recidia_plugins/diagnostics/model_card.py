@@ -2,7 +2,8 @@
 
 import platform
 from collections.abc import Iterator
-from importlib.metadata import packages_distributions, version
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
 
 import pandas as pd
 
@@ -59,8 +60,7 @@ def _population(context: DiagnosticContext) -> str:
     text = f"{people:,} {'simulated ' * data.simulated}people" + f", with {len(data):,} records" * (
         people < len(data)
     )
-    if conditions := [c for c in data.schema.options.where if not data.schema.names_id(c)]:
-        text += f", chosen by {joined(f'“{condition}”' for condition in conditions)}"
+    text += f", chosen by {conditions}" if (conditions := context.words.conditions) else ""
     return text + ", weighted to stand for a wider population" * data.observed.sampled + "."
 
 
@@ -83,27 +83,23 @@ def _figures(context: DiagnosticContext, candidate: Candidate) -> str:
 
 
 def _limits(context: DiagnosticContext, inputs: list[str]) -> str:
-    audited = [context.words.column(name) for name in context.data.group_labels]
-    used = [context.words.column(name) for name in context.data.group_labels if name in inputs]
+    audited = list(dict.fromkeys(part for name in context.data.group_labels for part in name.split(" × ")))
+    used = [name for name in audited if name in inputs]
     serious = sum(finding.level == "serious" for finding in context.findings())
     sentences = {
         "The study has serious findings, which put its figures in doubt.": serious,
         "The figures hold for people like these, in this place and period.": True,
         "The outcome is what was recorded, which also reflects who was watched, reported and arrested.": True,
-        f"Errors were audited by {joined(audited)}, and by nothing else.": audited,
+        f"Errors were audited by {joined(map(context.words.column, audited))}, and by nothing else.": audited,
         "Errors were not audited in any group.": not audited,
-        f"It takes {joined(used)} as an input.": used,
+        f"It takes {joined(map(context.words.column, used))} as an input.": used,
     }
     return " ".join(sentence for sentence, applies in sentences.items() if applies)
 
 
 def _versions(context: DiagnosticContext, candidate: Candidate) -> str:
-    required = candidate.model.spec.requires
-    providers = packages_distributions() if required else {}
-    names = dict.fromkeys(
-        [*_LIBRARIES, *(name for package in required for name in providers.get(package, []))]
-    )
-    software = joined(
-        [f"Python {platform.python_version()}", *(f"{name} {version(name)}" for name in names)], 12
-    )
-    return f"{software}. The seed was {context.settings.seed}."
+    software = [f"Python {platform.python_version()}"]
+    for name in dict.fromkeys([*_LIBRARIES, *candidate.model.spec.requires]):
+        with suppress(PackageNotFoundError):  # a package may be installed under another name
+            software.append(f"{name} {version(name)}")
+    return f"{joined(software, len(software))}. The seed was {context.settings.seed}."

@@ -131,7 +131,7 @@ def _view(frame: pd.DataFrame) -> pd.DataFrame:
         frame.drop_duplicates("candidate").reset_index(),
     )
     beats = rows["beats_baseline"].map({True: "better", False: "not clearly better"})
-    table.insert(0, "", np.arange(len(table)) + 1)
+    table.insert(0, "Rank", np.arange(len(table)) + 1)
     table["Against the best"] = rows["standing"]
     table["Against the baseline"] = beats.where(rows["model"] != "baseline", "")
     return table

@@ -22,7 +22,7 @@ def sample(context: DiagnosticContext) -> Iterator[Item]:
     found = [{"part": "outcome", "column": "Everyone", "people": len(rows)}]
     found += [{"part": "outcome"} | row for row in _outcome(context, describe)]
     found += [
-        {"part": "groups"} | row for row in describe.groups(g for g in context.groups(rows) if g.column)
+        {"part": "groups"} | row for row in describe.groups(g for g in context.groups(rows) if g.column and " × " not in g.column)
     ]
     scores = (name for instrument in context.instruments for name in instrument.columns())
     names = [
@@ -132,15 +132,18 @@ def _outcome(context: DiagnosticContext, describe: _Describer) -> list[Row]:
 
 
 def _view(frame: pd.DataFrame) -> pd.DataFrame:
-    def cells(first: str, *others: str) -> list[Cell]:
+    def cells(*columns: str) -> list[Cell]:
         return [
-            Cell("") if np.isnan(value) else Cell(_number(value), " to ".join(map(_number, spread)))
-            for value, *spread in frame[[first, *others]].to_numpy(float)
+            Cell("" if np.isnan(value) else f"{_number(value)} ({' to '.join(map(_number, spread))})")
+            for value, *spread in frame[list(columns)].to_numpy(float)
         ]
 
+    # A column with one row, such as a number or a yes/no, needs no heading of its own.
+    alone = ~frame["column"].duplicated(keep=False)
+    names = frame["column"] + (": " + frame["level"]).where(frame["level"] != "", "")
     columns = {
-        HEADING: frame["part"].map({"outcome": "", "groups": "Groups", "features": "Inputs"}),
-        "Characteristic": frame["column"] + (": " + frame["level"]).where(frame["level"] != "", ""),
+        HEADING: frame["column"].mask(alone, ""),
+        "Characteristic": names.where(alone, frame["level"]),
         "People": frame["people"],
         "Share": [Cell("" if np.isnan(share) else f"{share:.1%}") for share in frame["share"]],
         "Mean (SD)": cells("mean", "sd"),

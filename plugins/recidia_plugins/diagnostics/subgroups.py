@@ -18,7 +18,7 @@ from recidia.api import (
     estimate_cells,
     horizon_names,
 )
-from recidia_plugins.diagnostics.shared.bands import mean_risk, tests_risks
+from recidia_plugins.diagnostics.shared.bands import mean_risk
 
 _ABOUT = ["subgroup", "horizon", "people"]
 _OBSERVED = ["observed", "low", "high"]
@@ -57,7 +57,7 @@ def subgroups(context: DiagnosticContext) -> Iterator[Item]:
         rates=(*_OBSERVED, *risks),
         printed=bool(chosen),
         section="calibration",
-        in_report=bool(chosen) or tests_risks(context),
+        in_report=bool(chosen),
         view=partial(_view, context.words),
     )
 
@@ -68,7 +68,7 @@ def _view(words: Words, frame: pd.DataFrame) -> pd.DataFrame:
 
     about = {
         HEADING: horizon_names(frame, "Within "),
-        "Subgroup": frame["subgroup"].replace(EVERYONE, "Everyone"),
+        "Subgroup": frame["subgroup"].replace(EVERYONE, "Everyone").map(words.condition),
         "People": frame["people"],
     }
     models = frame.columns.drop([*_ABOUT, *_OBSERVED])[:_MOST_MODELS]

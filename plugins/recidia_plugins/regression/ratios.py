@@ -59,7 +59,7 @@ def ratio_exhibit(
         ratio.title or f"{ratio.quantity}s",
         frame if any(references) else frame.drop(columns="reference"),
         caption=" ".join(sentence for sentence, applies in sentences.items() if applies),
-        draw=partial(_draw_ratios, ratio, set(summary.index[terms.of_splines])),
+        draw=partial(_draw_ratios, ratio, bool(terms.knots)),
         alt=f"Each term's {ratio.quantity.lower()} as a dot with its interval, beside a line at 1, which is no effect.",
         people="people",
         rates=(ratio.column, "low", "high", "p"),
@@ -150,8 +150,12 @@ def spline_exhibit(
     )
 
 
-def _draw_ratios(ratio: Ratio, bends: set[str], frame: pd.DataFrame, figure: "Figure") -> None:
-    shown = frame[~frame["term"].isin(bends)].dropna().nsmallest(_MOST_DRAWN, "p").sort_index()
+def _draw_ratios(ratio: Ratio, has_splines: bool, frame: pd.DataFrame, figure: "Figure") -> None:
+    # A spline's bends are named with primes. Neither they nor its first term mean anything alone.
+    factors = frame["term"].str.split(":").explode()
+    splined = factors[factors.str.endswith("'") & has_splines].str.rstrip("'")
+    bends = factors.str.rstrip("'").isin(splined).groupby(level=0).any()
+    shown = frame[~bends].dropna().nsmallest(_MOST_DRAWN, "p").sort_index()
     if "reference" in shown:
         against = (" (against " + shown["reference"] + ")").where(shown["reference"] != "", "")
         shown = shown.assign(term=shown["term"] + against)

@@ -24,6 +24,11 @@ def is_refitted(context: DiagnosticContext, candidate: Candidate) -> bool:
     return has(model := candidate.model.build(), _Recalibrates) and model.refits_risks()
 
 
+def judged_at_cutoffs(context: DiagnosticContext) -> bool:
+    """Whether a validation's instruments all have cutoffs of their own, beside which a threshold would mislead."""
+    return context.is_validation and all(instrument.cutoffs for instrument in scored(context))
+
+
 def at_each_cutoff(context: DiagnosticContext) -> pd.DataFrame:
     """A row for each cutoff, horizon, group and rate. Each repeats its 2 × 2 counts, and whom those would tell of."""
     found = [row for one in scored(context) for row in _rates(context, one)]

@@ -100,3 +100,12 @@ def _widened(cells: Array, rows: Array, columns: Array, least: int) -> bool:
         return False
     columns[np.where(columns, np.inf, cells[rows].sum(axis=0)).argmin()] = True
     return True
+
+
+def uncrossed(frame: pd.DataFrame) -> pd.DataFrame:
+    """The rows to show. A table of every level in every crossed group would run to pages."""
+    return frame[~frame["column"].str.contains(" × ")]
+
+
+def crossed_note(frame: pd.DataFrame, name: str) -> str:
+    return f" Each level in the crossed groups is in {name}.csv." * (len(uncrossed(frame)) < len(frame))

@@ -12,6 +12,7 @@ from recidia.api import (
     FIGURES,
     HEADING,
     Array,
+    Cell,
     Conclusion,
     DiagnosticContext,
     Exhibit,
@@ -28,7 +29,12 @@ from recidia.api import (
     joined,
     percent,
 )
-from recidia_plugins.instruments.diagnostics.level_rates import level_rates, pooled_levels
+from recidia_plugins.instruments.diagnostics.level_rates import (
+    crossed_note,
+    level_rates,
+    pooled_levels,
+    uncrossed,
+)
 from recidia_plugins.instruments.diagnostics.score_rates import score_bands
 from recidia_plugins.instruments.diagnostics.scored import KEYS, Scored, scored
 from recidia_plugins.instruments.score import Score
@@ -75,7 +81,7 @@ def norms(context: DiagnosticContext) -> Iterator[Item]:
         "The stated risks against what happened",
         frame[[*KEYS, "level", *_DESCRIBING]].astype({"people": "Int64"}),
         "The expected rate is the mean of the risks that the instrument itself states. Where expected ÷ observed is "
-        "above 1, it overstates the risk. The 95% interval follows from that of the observed rate.",
+        "above 1, it overstates the risk. The 95% interval follows from that of the observed rate." + crossed_note(frame, "norms"),
         _draw,
         "Expected ÷ observed for each level and group, as dots with intervals beside a line at 1.",
         people=frame["denominator"],
@@ -162,16 +168,21 @@ def _wrong(frame: pd.DataFrame) -> Array:
 
 
 def _view(frame: pd.DataFrame) -> pd.DataFrame:
+    frame = uncrossed(frame)
     several = frame["candidate"].nunique() > 1
     columns = {
         HEADING: (frame["candidate"] + ". " if several else "") + group_names(frame),
         "Level": frame["level"].replace(ALL, "All"),
         "People": frame["people"],
-        "Expected": frame["expected"].map("{:.1%}".format, na_action="ignore"),
-        "Observed": frame["observed"].map("{:.1%}".format, na_action="ignore"),
+        "Expected": frame["expected"].map(_share, na_action="ignore"),
+        "Observed": frame["observed"].map(_share, na_action="ignore"),
         "Expected ÷ observed": estimate_cells(frame, "observed_expected"),
     }
     return pd.DataFrame(columns)
+
+
+def _share(share: float) -> Cell:
+    return Cell(f"{share:.1%}")
 
 
 def _draw(frame: pd.DataFrame, figure: "Figure") -> None:

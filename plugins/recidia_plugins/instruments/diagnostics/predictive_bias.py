@@ -154,19 +154,20 @@ def _judged(context: DiagnosticContext, label: str, frame: pd.DataFrame) -> Iter
         more = [f"The table has {len(lines) - _MOST_NAMED} more."] * (len(lines) > _MOST_NAMED)
         yield Finding("caution", "predictive_bias", "\n".join([first, *lines[:_MOST_NAMED], *more]))
     if any(c.label == label for c in context.instruments) and frame["estimate"].notna().any():
-        columns = joined(map(words.column, frame["column"][frame["estimate"].notna()].unique()))
+        tested = frame["column"][frame["estimate"].notna()].str.split(" × ").explode()
+        columns = joined(map(words.column, tested.unique()))
         fair = f"A score from {who} means about the same risk whatever the {columns}, as far as this study can tell."
         yield Conclusion("fairness", f"{first} {lines[0]}" if lines else fair)
 
 
 def _in_words(context: DiagnosticContext, row: pd.Series) -> str:
     words, above = context.words, row["estimate"] > 0
-    by, group, reference = f"By {words.column(row['column'])},", repr(row["group"]), repr(row["reference"])
+    group, reference = words.group(row["column"], row["group"]), f"“{row['reference']}”"
     if row["term"] == "slope":
-        return f"{by} risk rises {'faster' if above else 'more slowly'} with the score for {group} than {reference}."
+        return f"Risk rises {'faster' if above else 'more slowly'} with the score in {group} than in {reference}."
     ratio = f"{'odds' if context.horizon is None else 'hazard'} ratio {np.exp(row['estimate']):.2f}"
     return (
-        f"{by} it {'understates' if above else 'overstates'} the risk of {group} beside {reference}: at the same "
+        f"It {'understates' if above else 'overstates'} the risk of {group} beside {reference}: at the same "
         f"score, they had {words.event} {'more' if above else 'less'} often ({ratio})."
     )
 

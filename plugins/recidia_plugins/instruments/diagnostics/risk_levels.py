@@ -12,6 +12,7 @@ from recidia.api import (
     HEADING,
     Array,
     Candidate,
+    Cell,
     Conclusion,
     DiagnosticContext,
     Exhibit,
@@ -26,13 +27,19 @@ from recidia.api import (
     estimate_cells,
     group_names,
     in_percent,
+    legends_below,
     panels,
     percent,
     risks_to_judge,
     study_levels,
     wrapped,
 )
-from recidia_plugins.instruments.diagnostics.level_rates import level_rates, pooled_levels
+from recidia_plugins.instruments.diagnostics.level_rates import (
+    crossed_note,
+    level_rates,
+    pooled_levels,
+    uncrossed,
+)
 from recidia_plugins.instruments.diagnostics.scored import KEYS, everyones, scored
 from recidia_plugins.instruments.score import Score
 from recidia_plugins.instruments.scorecard.model import Scorecard
@@ -77,7 +84,7 @@ def risk_levels(context: DiagnosticContext) -> Iterator[Item]:
         frame[[*KEYS, "level", "from", "from_score", *_DESCRIBING]].astype({"people": "Int64"}),
         f"The share of each level who had {context.words.event}{context.words.by(context.horizon)}, with 95% "
         "intervals. The percentile is that of the level's middle person. The risk ratio is against the level that "
-        "holds the median person. A model's levels are judged on its held-out predictions.",
+        "holds the median person. A model's levels are judged on its held-out predictions." + crossed_note(frame, "risk_levels"),
         _draw,
         "The observed rate in each level, for everyone and by group. It should rise, and be alike for all groups.",
         people=frame["denominator"],
@@ -174,14 +181,14 @@ def _judged(context: DiagnosticContext, who: str, rates: pd.DataFrame) -> Iterat
 
 
 def _view(frame: pd.DataFrame) -> pd.DataFrame:
-    frame = at_last_horizon(frame)
+    frame = at_last_horizon(uncrossed(frame))
     several = frame["candidate"].nunique() > 1
     columns = {
         HEADING: (frame["candidate"] + ". " if several else "") + group_names(frame),
         "Level": frame["level"],
         "From": frame["from_score"].fillna(frame["from"].map(lambda risk: f"{100 * risk:g}%")),
         "People": frame["people"],
-        "Share": frame["share"].map(percent, na_action="ignore"),
+        "Share": frame["share"].map(lambda share: Cell(percent(share)), na_action="ignore"),
         "Percentile": frame["percentile"].round(),
         "Observed rate": estimate_cells(frame, "observed_rate"),
         "Risk ratio": frame["risk_ratio"].round(2),
@@ -190,8 +197,11 @@ def _view(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _draw(frame: pd.DataFrame, figure: "Figure") -> None:
-    frame = at_last_horizon(frame)
-    parts = [rows for _, rows in frame.groupby(["candidate", "column"], sort=False)][:_MOST_PANELS]
+    frame = at_last_horizon(uncrossed(frame))
+    parts = [rows for _, rows in frame.groupby(["candidate", "column"], sort=False)]
+    if len(parts) > _MOST_PANELS:
+        parts = parts[:_MOST_PANELS]
+        figure.supxlabel("There is no room for the rest, which the table holds.")
     size = (3.5, 3.0) if len(parts) > 1 else (5.5, 3.2)
     for axes, part in zip(panels(figure, len(parts), 2, size, sharey=True), parts, strict=True):
         groups, names = each(part, "group"), part["level"].unique()
@@ -205,6 +215,5 @@ def _draw(frame: pd.DataFrame, figure: "Figure") -> None:
         axes.set_title(wrapped(candidate + (part["column"].iloc[0] or "Everyone"), 38))
         axes.set(ylabel="Observed rate", xlim=(-0.5, len(names) - 0.5))
         in_percent(axes.yaxis)
-        if len(groups) > 1:
-            axes.legend(fontsize="small", loc="upper left")
     figure.axes[0].set_ylim(bottom=0)
+    legends_below(figure)
