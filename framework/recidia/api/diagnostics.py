@@ -14,7 +14,17 @@ from recidia.evaluation.scoring import Measure, Scorer
 from recidia.exhibits import Conclusion, Item
 from recidia.report.cells import HEADING, Cell, p_text
 from recidia.report.forest import forest_plot
-from recidia.report.marks import curves, dots, each, guide_line, in_percent, legend_above, legends_below, panels, wrapped
+from recidia.report.marks import (
+    curves,
+    dots,
+    each,
+    guide_line,
+    in_percent,
+    legend_above,
+    legends_below,
+    panels,
+    wrapped,
+)
 from recidia.report.views import at_last_horizon, estimate_cells, group_names, horizon_names, side_by_side
 from recidia.stats.bins import by_code, joined_edges, quantile_edges, round_edges
 

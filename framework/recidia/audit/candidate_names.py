@@ -11,7 +11,9 @@ from recidia.evaluation.choices import Choice
 from recidia.evaluation.evaluation import Evaluation
 
 
-def choice_names(choices: Iterable[Choice], own_name: Callable[[Choice], str]) -> dict[str, str]:
+def choice_names(
+    choices: Iterable[Choice], own_name: Callable[[Choice], str], column: Callable[[str], str] = str
+) -> dict[str, str]:
     """By label. Those that would share a name add the options in which they differ."""
     plain = {choice: choice.use.title or own_name(choice) for choice in choices}
     names = {}
@@ -22,12 +24,12 @@ def choice_names(choices: Iterable[Choice], own_name: Callable[[Choice], str]) -
             for key, value in _options(choice).items()
             if any(repr(options.get(key)) != repr(value) for options in alike)
         }
-        names[choice.label] = with_options(name, differing)
+        names[choice.label] = with_options(name, differing, column)
     return _numbered(names)
 
 
-def with_options(name: str, options: Mapping[str, object]) -> str:
-    return f"{name} ({'; '.join(_option(*item) for item in options.items())})" if options else name
+def with_options(name: str, options: Mapping[str, object], column: Callable[[str], str]) -> str:
+    return f"{name} ({'; '.join(_option(*item, column) for item in options.items())})" if options else name
 
 
 def kind_name(choice: Choice) -> str:
@@ -43,6 +45,7 @@ def candidate_names(evaluation: Evaluation, column: Callable[[str], str]) -> dic
     models = choice_names(
         (c.model for c in every),
         lambda model: column(scores[model][0]) if len(scores.get(model, ())) == 1 else kind_name(model),
+        column,
     )
     encoders = choice_names((c.encoder for c in every if c.encoder), kind_name)
     pairings, names = Counter(c.model.label for c in every), {}
@@ -78,23 +81,23 @@ def _options(choice: Choice) -> Mapping[str, object]:
     return choice.use.settings
 
 
-def _option(key: str, value: object) -> str:
+def _option(key: str, value: object, column: Callable[[str], str]) -> str:
     name = key.replace("_", " ")
     if key == "features":
-        return f"on {_value(value)}"
+        return f"on {_value(value, column)}"
     if key == "tune" and isinstance(value, Mapping):
         return f"{' and '.join(value).replace('_', ' ')} tuned"
     if value is None or isinstance(value, bool):
         return f"with {name}" if value else f"no {name}"
-    return f"{name} {_value(value)}"
+    return f"{name} {_value(value, column)}"
 
 
-def _value(value: object) -> str:
+def _value(value: object, column: Callable[[str], str]) -> str:
     if isinstance(value, Mapping):
-        return ", ".join(f"{key} {_value(part)}" for key, part in value.items())
+        return ", ".join(f"{key} {_value(part, column)}" for key, part in value.items())
     if isinstance(value, list | tuple | np.ndarray):
-        return ", ".join(map(_value, value)) or "none"
-    return str(value) if isinstance(value, str | int | float | np.number) else type(value).__name__
+        return ", ".join(_value(part, column) for part in value) or "none"
+    return column(str(value)) if isinstance(value, str | int | float | np.number) else type(value).__name__
 
 
 def _lower(name: str) -> str:

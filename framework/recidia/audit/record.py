@@ -22,10 +22,21 @@ def _cohort(context: DiagnosticContext) -> Exhibit:
     words = context.words
 
     def view(frame: pd.DataFrame) -> pd.DataFrame:
-        details = [words.term(text) if text in context.data.labels else words.condition(text) for text in frame["detail"]]
+        details = [
+            words.term(text) if text in context.data.labels else words.condition(text)
+            for text in frame["detail"]
+        ]
         return frame.assign(detail=details).rename(columns=heading)
 
     return Exhibit("cohort", "How the cohort came about", context.data.cohort, section="sample", view=view)
+
+
+def _definitions(context: DiagnosticContext) -> Exhibit:
+    def view(frame: pd.DataFrame) -> pd.DataFrame:
+        return frame.assign(name=frame["name"].map(context.words.column)).rename(columns=heading)
+
+    title = "What was taken from the records"
+    return Exhibit("definitions", title, context.data.definitions, section="sample", view=view)
 
 
 TABLES: dict[str, Callable[[DiagnosticContext], Exhibit]] = {
@@ -34,13 +45,7 @@ TABLES: dict[str, Callable[[DiagnosticContext], Exhibit]] = {
     "comparisons": lambda context: context.scores("comparisons", frames.comparisons(context.evaluation)),
     "failures": _failures,
     "cohort": _cohort,
-    "definitions": lambda context: Exhibit(
-        "definitions",
-        "What was taken from the records",
-        context.data.definitions,
-        section="method",
-        folded=False,
-    ),
+    "definitions": _definitions,
 }
 
 

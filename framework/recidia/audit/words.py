@@ -38,7 +38,8 @@ SHARES = (
 )
 _HAS_ARTICLE = re.compile(r"(an?|any|the|another|some|no|at|one|two|three|\d+)\b", re.IGNORECASE)
 _UNCOUNTED = re.compile(r"(ism|ing|violence|use|conduct|behaviou?r|custody|employment|[^s]s)$", re.IGNORECASE)
-_THE_EVENT = re.compile(r"\b([Hh]ad|have|has|having|[Ww]ith|[Ww]ithout) the event\b(?! rate|'s)")
+_THE_EVENT = re.compile(r"\b([Hh]ad|have|has|having|of|[Ww]ith|[Ww]ithout) the event\b(?! rate|'s)")
+_BY_TIME = re.compile(r" by time (\d+(?:\.\d+)?)\b")
 # Quoted text comes first, so that it is passed over.
 _CODE = re.compile(r"`[^`]*`|(?<!\w)'[^']*'|“[^”]*”|([\w.]+\((?:[^()]|\([^()]*\))*\)|\w*_[\w.]*\w|\w+_)")
 
@@ -46,8 +47,8 @@ _CODE = re.compile(r"`[^`]*`|(?<!\w)'[^']*'|“[^”]*”|([\w.]+\((?:[^()]|\([^
 class Words:
     """What a study's candidates, columns, outcome and horizons are called. A diagnostic has `context.words`.
 
-    Any component may write "had the event" in a caption, a heading or a figure, and the report puts the study's
-    own word in its place.
+    Any component may write "had the event" or "by time 365" in a caption, a heading or a figure, and the report
+    puts the study's own words in their place.
 
     Examples
     --------
@@ -75,9 +76,7 @@ class Words:
 
     def described(self, candidate: Candidate) -> str:
         """A candidate's model in full: its kind, and every option that the study gave it."""
-        given = candidate.model.use.settings.items()
-        options = {key: self.column(value) if isinstance(value, str) else value for key, value in given}
-        return with_options(kind_name(candidate.model), options)
+        return with_options(kind_name(candidate.model), candidate.model.use.settings, self.column)
 
     def called(self, label: str) -> str:
         """A candidate's name in a sentence. An only instrument that has no label is "the instrument"."""
@@ -116,7 +115,11 @@ class Words:
     def condition(self, text: str) -> str:
         """A condition, such as `age < 25`, with its column's label."""
         name = re.match(r"\s*(?:`([^`]+)`|(\w+))", text)
-        return self._labels[key] + text[name.end() :] if name and (key := name[1] or name[2]) in self._labels else text
+        return (
+            self._labels[key] + text[name.end() :]
+            if name and (key := name[1] or name[2]) in self._labels
+            else text
+        )
 
     def quoted(self, names: Iterable[str]) -> str:
         """Columns in a sentence that asks the user to change them. The report adds their labels."""
@@ -142,7 +145,8 @@ class Words:
         return f" within {span(horizon, self.unit)}{clock}"
 
     def of_event(self, text: str) -> str:
-        """Text in which "the event" is the study's own."""
+        """Text with the study's own words for "the event" and "by time 365"."""
+        text = _BY_TIME.sub(lambda found: self.by(float(found[1])), text)
         return _THE_EVENT.sub(lambda found: f"{found[1]} {self.event}", text)
 
     def axis_label(self, text: str) -> str:

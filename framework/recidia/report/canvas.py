@@ -73,8 +73,12 @@ class Canvas(Figure):
         grids = {axes.get_gridspec() for axes in self.axes}
         return (
             len(grids) == 1
-            and all(isinstance(grid, GridSpec) and not grid.locally_modified_subplot_params() for grid in grids)
-            and all(artist.get_gid() in (ABOVE, _NOTE) for artist in (*self.legends, *self.texts, *self.subfigs))
+            and all(
+                isinstance(grid, GridSpec) and not grid.locally_modified_subplot_params() for grid in grids
+            )
+            and all(
+                artist.get_gid() in (ABOVE, _NOTE) for artist in (*self.legends, *self.texts, *self.subfigs)
+            )
         )
 
     def _fit_grid(self) -> None:
@@ -133,7 +137,9 @@ def _label_simulated(canvas: Canvas) -> None:
     strip = _NOTE_HEIGHT / canvas.get_figheight()
     if (engine := canvas.get_layout_engine()) is not None and "rect" in engine.get():
         engine.set(rect=(0, strip, 1, 1 - strip))  # type: ignore[call-arg]
-    canvas.text(0.995, strip / 4, "Simulated data", ha="right", fontsize=8, color="#666666", style="italic", gid=_NOTE)
+    canvas.text(
+        0.995, strip / 4, "Simulated data", ha="right", fontsize=8, color="#666666", style="italic", gid=_NOTE
+    )
 
 
 def _drawable(text: str) -> str:

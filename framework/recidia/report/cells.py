@@ -102,7 +102,9 @@ def _is_blank(value: object) -> bool:
 
 
 def _is_missing(value: object) -> bool:
-    return value is None or value is pd.NA or value is pd.NaT or (_is_number(value) and np.isnan(float(value)))
+    return (
+        value is None or value is pd.NA or value is pd.NaT or (_is_number(value) and np.isnan(float(value)))
+    )
 
 
 def _column(values: pd.Series) -> list[Cell]:

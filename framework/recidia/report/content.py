@@ -111,7 +111,12 @@ class Content:
     @property
     def scale(self) -> float:
         """By how much the first page's type must shrink, if at all, for it to stay one printed page."""
-        paragraphs = [self.title, *self.doubts, self.about, *(text for a in self.brief for text in a.paragraphs)]
+        paragraphs = [
+            self.title,
+            *self.doubts,
+            self.about,
+            *(text for a in self.brief for text in a.paragraphs),
+        ]
         letters = sum(len(text) + _LETTERS_IN_A_BREAK for text in paragraphs)
         return round(min(1.0, max(0.75, math.sqrt(_LETTERS_ON_A_PAGE / letters))), 2)
 
@@ -161,7 +166,11 @@ def brief_of(auditor: Auditor) -> list[Answer]:
     """The verdict, sorted under the questions that a board would ask."""
     said: dict[str, list[str]] = {question: [] for question in _QUESTIONS.values()}
     for sentence in auditor.conclusions:
-        topic = "accuracy" if sentence.topic == "instrument" and auditor.context.selected.is_instrument else sentence.topic
+        topic = (
+            "accuracy"
+            if sentence.topic == "instrument" and auditor.context.selected.is_instrument
+            else sentence.topic
+        )
         if topic != "doubt":
             said.setdefault(_QUESTIONS.get(topic, "What else was found?"), []).append(sentence.text)
     words, advice = auditor.context.words, said.pop(_QUESTIONS["advice"])
@@ -222,7 +231,7 @@ def printed_tables(auditor: Auditor) -> Iterator[tuple[str, Grid]]:
 
 def _sections(auditor: Auditor) -> list[Section]:
     """In each, the components' exhibits come first, then the diagnostics', and then the record of the run."""
-    parts: dict[str, list[Part]] = {section: [] for section in SECTIONS if section != "method"}
+    parts: dict[str, list[Part]] = {section: [] for section in SECTIONS}
     encoders: dict[str, str] = {}
     for published in sorted(
         auditor.exhibits.values(), key=lambda p: (not p.origin, not (p.origin and p.origin.candidate))

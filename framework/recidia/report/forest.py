@@ -88,7 +88,9 @@ def forest_plot(
     middles = lines["height"].cumsum() - lines["height"] / 2
     height = 0.6 + 0.2 * (bool(axis) + bool(panel)) + 0.3 * (len(parts) > 3) + lines["height"].sum()
     places = dict(zip(rows, middles[~lines["is_heading"]], strict=True))
-    stripes = np.column_stack([middles - lines["height"] / 2, middles + lines["height"] / 2])[~lines["is_heading"]][::2]
+    stripes = np.column_stack([middles - lines["height"] / 2, middles + lines["height"] / 2])[
+        ~lines["is_heading"]
+    ][::2]
     grid = panels(figure, max(len(parts), 1), _ACROSS, (WIDTH if len(parts) > 1 else 6.2, height))
     for axes, part in zip(grid, parts, strict=False):
         title = part["panel"].iloc[0]
@@ -128,7 +130,11 @@ def _lines(rows: list[Hashable], width: int, least_height: float) -> pd.DataFram
         lines.append((wrapped(name, width), False))
         current = heading
     heights = [max(0.09 + 0.15 * (text.count("\n") + 1), least_height * (not above)) for text, above in lines]
-    return pd.DataFrame(lines, columns=["text", "is_heading"]).astype({"is_heading": bool}).assign(height=heights)
+    return (
+        pd.DataFrame(lines, columns=["text", "is_heading"])
+        .astype({"is_heading": bool})
+        .assign(height=heights)
+    )
 
 
 def _shade(axes: "Axes", stripes: Array) -> None:

@@ -71,9 +71,7 @@ def panels(
     across = min(across, count)
     down = -(-count // across)
     figure.set_size_inches(min(WIDTH, size[0] * across), size[1] * down)
-    grid = figure.subplots(
-        down, across, sharex=sharex, sharey=sharey, squeeze=False
-    ).ravel()
+    grid = figure.subplots(down, across, sharex=sharex, sharey=sharey, squeeze=False).ravel()
     for spare in grid[count:]:
         spare.remove()
     return list(grid[:count])
@@ -187,7 +185,9 @@ def legend_above(figure: "Figure") -> None:
     down, lines = -(-len(entries) // across), max(label.count("\n") + 1 for label in entries)
     across = -(-len(entries) // down)
     figure.set_figheight(figure.get_figheight() + 0.1 + down * (0.05 + 0.15 * lines))
-    legend = figure.legend(entries.values(), entries, loc="outside upper center", ncols=across, columnspacing=1.4)
+    legend = figure.legend(
+        entries.values(), entries, loc="outside upper center", ncols=across, columnspacing=1.4
+    )
     legend.set_gid(ABOVE)
 
 
@@ -208,7 +208,12 @@ def legends_below(figure: "Figure") -> None:
         if len(labels := axes.get_legend_handles_labels()[1]) > 1:
             across = 2 if max(map(len, labels)) < 18 else 1
             beneath = axes.transAxes + ScaledTranslation(0, -0.42, figure.dpi_scale_trans)
-            place = {"loc": "upper left", "bbox_to_anchor": (0, 0), "bbox_transform": beneath, "borderaxespad": 0}
+            place = {
+                "loc": "upper left",
+                "bbox_to_anchor": (0, 0),
+                "bbox_transform": beneath,
+                "borderaxespad": 0,
+            }
             axes.legend(ncols=across, fontsize="small", **place)
             most_lines = max(most_lines, -(-sum(label.count("\n") + 1 for label in labels) // across))
     rows = len({axes.get_position().y0 for axes in figure.axes})

@@ -129,7 +129,9 @@ class _Writer:
                     self._numbers(part, bool(picture))
         self._glossary("Method and assumptions", content.method, "Heading 2")
         if folded:
-            self._say("Appendix: the numbers behind the figures", "Heading 1").paragraph_format.page_break_before = True
+            self._say(
+                "Appendix: the numbers behind the figures", "Heading 1"
+            ).paragraph_format.page_break_before = True
         for part in folded:
             self._introduce(evolve(part, caption=""), None)
             self._numbers(part, True)

@@ -52,6 +52,7 @@ def save_model(
         title=settings.title,
         encoder=candidate.key[0],
         model=candidate.key[1],
+        label=candidate.model.use.title,
         design=evaluation.design,
         rank=evaluation.ranked.index(candidate) + 1,
         candidates=len(evaluation.ranked),

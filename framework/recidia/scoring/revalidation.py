@@ -38,11 +38,14 @@ def revalidate(saved: StoredModel, data: Dataset, notes: list[Finding]) -> Resul
     )
     settings = evolve(study.settings(registry), threshold=Threshold(**record["threshold"]))
 
-    def choice(kind: str, component: object, label: str) -> Choice:
-        return evolve(choices_of(kind, [component], registry)[0], label=label)
+    def choice(kind: str, component: object, label: str, title: str = "") -> Choice:
+        (made,) = choices_of(kind, [component], registry)
+        return evolve(made, label=label, use=evolve(made.use, title=title))
 
     encoder = None if predictor.encoder is None else choice("encoder", predictor.encoder, record["encoder"])
-    model = Candidate(encoder, choice("model", predictor.model, record["model"]), predictor.features)
+    model = Candidate(
+        encoder, choice("model", predictor.model, record["model"], record["label"]), predictor.features
+    )
     baseline = (
         model if model.is_baseline else Candidate(None, choices_of("model", [BASELINE], registry)[0], ())
     )

@@ -74,7 +74,9 @@ def _judged(context: DiagnosticContext) -> pd.DataFrame:
         frame = pd.concat([frame[~replaced], at_cutoffs], ignore_index=True)
     # Refitted risks are not ones that an instrument states. The tests of predictive bias judge its scores.
     refitted = frame["candidate"].isin([c.label for c in context.instruments if is_refitted(context, c)])
-    frame = frame[frame["metric"].isin(list(SMALLEST_GAP)) & ~(refitted & (frame["metric"] == "observed_expected"))]
+    frame = frame[
+        frame["metric"].isin(list(SMALLEST_GAP)) & ~(refitted & (frame["metric"] == "observed_expected"))
+    ]
     frame = at_last_horizon(frame)
     gaps, published = (against_reference(withheld(context, frame, by), _KEYS) for by in ("own", "described"))
     gaps = gaps.assign(quotable=published["estimate"].notna()).dropna(subset="p_value")
@@ -84,7 +86,11 @@ def _judged(context: DiagnosticContext) -> pd.DataFrame:
 
 def _clearest(context: DiagnosticContext, marked: pd.DataFrame, opening: str) -> list[str]:
     """For the first page: different kinds of harm, about the selected candidate if it has any."""
-    label = context.selected.label if context.selected.label in set(marked["candidate"]) else marked["candidate"].iloc[0]
+    label = (
+        context.selected.label
+        if context.selected.label in set(marked["candidate"])
+        else marked["candidate"].iloc[0]
+    )
     rows = marked[marked["candidate"] == label].drop_duplicates(["column", "metric"])
     rows = rows.assign(harm=rows["metric"].map(_HARMS.index), crossed=rows["column"].str.contains(" × "))
     # A crossed column mostly repeats its parts.

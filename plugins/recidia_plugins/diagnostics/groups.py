@@ -58,8 +58,9 @@ def groups(context: DiagnosticContext) -> Iterator[Item]:
         in_report=not judged_at_cutoffs(context),
     )
     overall = for_everyone(table, context.selected.label)
-    yield Conclusion("people", _who_was_tested(context, overall.T["observed_rate"]))
-    yield from _who_they_are(context)
+    yield Conclusion(
+        "people", " ".join([_who_was_tested(context, overall.T["observed_rate"]), *_who_they_are(context)])
+    )
     yield from _small_groups(context, at_last_horizon(table))
     if not context.selected.is_baseline:
         # The ranking gives the AUC, if it is among the study's metrics.
@@ -85,19 +86,23 @@ def _who_was_tested(context: DiagnosticContext, rate: pd.Series) -> str:
     return f"Of the {tested}, {share} had {words.event}{words.by(context.horizon)}."
 
 
-def _who_they_are(context: DiagnosticContext) -> Iterator[Conclusion]:
+def _who_they_are(context: DiagnosticContext) -> Iterator[str]:
     words, weights = context.words, context.observed.weights[context.first_rows]
     if words.conditions:
-        yield Conclusion("people", f"They were chosen by {words.conditions}.")
+        yield f"They were chosen by {words.conditions}."
     largest: dict[str, tuple[float, str]] = {}
     for column, name, members, _ in context.groups(context.first_rows):
         if column and " × " not in column:
-            largest[column] = max(largest.get(column, (0, "")), (weights[members].sum() / weights.sum(), name))
-    shares = [f"{percent(share)} are in {words.group(column, name)}" for column, (share, name) in largest.items()]
+            largest[column] = max(
+                largest.get(column, (0, "")), (weights[members].sum() / weights.sum(), name)
+            )
+    shares = [
+        f"{percent(share)} are in {words.group(column, name)}" for column, (share, name) in largest.items()
+    ]
     if shares:
-        yield Conclusion("people", f"In the whole cohort, {joined(shares[:_MOST_DESCRIBED])}.")
+        yield f"In the whole cohort, {joined(shares[:_MOST_DESCRIBED])}."
     if not context.is_validation and not context.evaluation.external:
-        yield Conclusion("people", "Each was scored by a model that had not seen them.")
+        yield "Each person was tested with a model that had not seen them."
 
 
 def _small_groups(context: DiagnosticContext, table: pd.DataFrame) -> Iterator[Finding]:

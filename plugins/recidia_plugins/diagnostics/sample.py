@@ -22,7 +22,8 @@ def sample(context: DiagnosticContext) -> Iterator[Item]:
     found = [{"part": "outcome", "column": "Everyone", "people": len(rows)}]
     found += [{"part": "outcome"} | row for row in _outcome(context, describe)]
     found += [
-        {"part": "groups"} | row for row in describe.groups(g for g in context.groups(rows) if g.column and " × " not in g.column)
+        {"part": "groups"} | row
+        for row in describe.groups(g for g in context.groups(rows) if g.column and " × " not in g.column)
     ]
     scores = (name for instrument in context.instruments for name in instrument.columns())
     names = [

@@ -87,7 +87,7 @@ def _cohort_values(
     how = f"Values are {method.name}, for {len(X):,} people against a background of {len(background)}."
     unit = method.unit
     if view.horizons and (horizon is not None or view.output(None)[1] == "probability"):
-        unit += f" of the event by {view.horizons[-1] if horizon is None else horizon:g}"
+        unit += f" of the event by time {view.horizons[-1] if horizon is None else horizon:g}"
     persons = drawn if observed.person is None else observed.person[drawn]
     # Against the whole cohort each feature's mean is 0. Centring removes what a small background adds to it.
     centred = values - np.average(values, 0, weights[explained])

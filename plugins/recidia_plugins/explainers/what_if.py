@@ -11,7 +11,6 @@ from sklearn.base import BaseEstimator
 
 import recidia
 from recidia.api import (
-    SERIES,
     UNKNOWN,
     Array,
     Columns,
@@ -278,7 +277,7 @@ def _draw(frame: pd.DataFrame, figure: "Figure", kind: str) -> None:
         for number, (_, line) in enumerate(lines):
             x = line[along] if kind == "numeric" else np.arange(len(line))
             style = "os^Dv<>P"[number % 8] + ("" if kind == "nominal" else "-")
-            axes.plot(x, line["risk"], style, color=SERIES[number % len(SERIES)], markersize=5)
+            axes.plot(x, line["risk"], style, markersize=5)
         if kind != "numeric":
             labels = [wrapped(_shown(value)) for value in line[along]]
             slant = {"rotation": 35, "ha": "right"} if sum(map(len, labels)) > 24 else {}

@@ -124,12 +124,6 @@ class Terms:
         return np.array([max(factors) >= self.width for factors in self.factors], dtype=bool)
 
     @property
-    def of_splines(self) -> Array:
-        """Marks the terms that hold any part of a spline."""
-        straight = np.array([bool(self.knots.keys() & factors) for factors in self.factors], dtype=bool)
-        return np.asarray(self.curved | straight)
-
-    @property
     def products(self) -> Array:
         """Marks the terms of interactions."""
         return np.array([len(factors) > 1 for factors in self.factors], dtype=bool)

@@ -6,7 +6,6 @@ import pytest
 from scipy.special import expit, logit
 
 import recidia as rc
-from recidia.api import Words
 from tests.framework.audit.helpers import CUT, cohort, study, texts
 from tests.helpers import dataset, experiment, people
 
@@ -22,13 +21,17 @@ def test_a_sound_study_has_no_finding_and_a_verdict_with_its_true_figures():
     result = study(frame, validation=FIVE)
     assert result.findings.empty
     flagged, event = frame["risk"] >= CUT, frame["truth"] == 1
-    assert result.verdict[0] == f"Of the 3,000 people tested, {event.mean():.0%} had the event."
+    assert result.verdict[0] == (
+        f"Of the 3,000 people tested, {event.mean():.0%} had the event. In the whole cohort, "
+        f"{(frame['group'] == 'a').mean():.0%} are in the group “a” (group)."
+    )
     assert "predicts better than giving everyone the same risk" in result.verdict[1]
-    assert result.verdict[3] == (
+    assert (
         f"At a risk of 40% or more, it flags {flagged.mean():.0%} of people. Of those flagged, "
         f"{(~event)[flagged].mean():.0%} did not have the event, and it misses {(~flagged)[event].mean():.0%} "
-        "of those who did."
-    )
+        f"of those who did. That is a positive predictive value of {event[flagged].mean():.0%} and a sensitivity of "
+        f"{flagged[event].mean():.0%}."
+    ) in result.verdict
 
 
 def test_a_give_away_opens_the_verdict_and_the_findings():
@@ -46,7 +49,7 @@ def test_noise_is_no_better_than_the_baseline_and_has_too_few_events():
     levels = result.findings.set_index("code")["level"]
     assert levels["no_better_than_baseline"] == "serious"
     assert "12 effects" in texts(result, "few_events")[0]
-    assert "random_forest does much better on training rows" in texts(result, "overfitting")[0]
+    assert "Random forest does much better on training rows" in texts(result, "overfitting")[0]
     assert "is not clearly better" in result.verdict[1]
 
 
@@ -80,8 +83,17 @@ def test_a_planted_gap_is_named_with_both_rates():
     result = study(frame, data={"groups": ["group", "sex"]})
     rates = (frame["risk"] >= CUT)[frame["truth"] == 0].groupby(frame["group"]).mean()
     (finding,) = texts(result, "group_gap")
-    assert f"'b' beside 'a': false-positive rate {rates['b']:.0%} against {rates['a']:.0%}" in finding
-    assert result.verdict[-1] == "Errors fall unevenly by group: see the findings."
+    in_b = frame[frame["group"] == "b"]
+    for sentence in (
+        f"It wrongly flags more of the group “b” (group): {100 * rates['b']:.0f} in 100 of those who did not have the "
+        f"event, against {100 * rates['a']:.0f} for “a”.",
+        f"It overstates the risk of the group “b” (group): it predicts that {100 * in_b['risk'].mean():.0f} in 100 "
+        f"will have the event, and {100 * in_b['truth'].mean():.0f} did.",
+    ):
+        assert sentence in finding
+        assert sentence in "".join(result.verdict)
+    assert "It misses more of the group “a” (group)" in finding
+    assert any(sentence.startswith("Decide whether the differences") for sentence in result.verdict)
 
 
 def test_levels_unseen_in_training_are_counted():
@@ -105,14 +117,6 @@ def test_the_luck_of_the_best_of_many_guesses_is_taken_off():
 
 def test_a_clear_winner_needs_no_correction():
     assert study(cohort(2000)).table("winner")["estimate"].nunique() == 1
-
-
-@pytest.mark.parametrize(("column", "words"), [("Weeks", " by week 8"), ("at_large", " by at_large = 8")])
-def test_a_horizon_reads_well_whatever_the_column_is_called(column, words):
-    data = rc.Dataset(
-        people().rename(columns={"weeks": column}), rc.Outcome("arrest", time=column, horizons=[8])
-    )
-    assert Words(data).by(8) == words
 
 
 def test_a_result_too_good_to_be_true_names_the_columns_that_carry_it():

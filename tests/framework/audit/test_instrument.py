@@ -47,7 +47,7 @@ def test_under_censoring_counts_set_the_unknown_apart_and_rates_are_weighted():
 @pytest.mark.parametrize(
     ("feature", "noise", "beaten", "adds", "sentence"),
     [
-        ("x", 0.5, 1, 0, "The model logistic beats the instrument. The instrument adds nothing clear"),
+        ("x", 0.5, 1, 0, "Logistic regression beats the instrument. The instrument adds nothing clear"),
         ("noise", 0.0, -1, 1, "No model clearly beats the instrument. The instrument adds something"),
     ],
 )

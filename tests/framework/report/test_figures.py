@@ -2,16 +2,20 @@
 
 from itertools import pairwise
 
-import matplotlib
+import matplotlib.style
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import same_color
 
+import recidia as rc
 from recidia.api import forest_plot
 from recidia.report.canvas import drawn
 from recidia.report.cells import estimate_cell, grid, range_cells
+from recidia.report.content import figure_of
 from recidia.report.images import embedded
 from tests.framework.report.helpers import DOLLARS, svg_text
+from tests.helpers import people
 
 
 @pytest.mark.parametrize(("suffix", "start"), [("svg", b"<?xml"), ("pdf", b"%PDF"), ("png", b"\x89PNG")])
@@ -29,7 +33,8 @@ def test_each_dot_and_interval_stands_beside_its_own_label(result, name, label):
     labels = [text.get_text().replace("\n", " ").lstrip("\u200b") for text in panels[0].get_yticklabels()]
     for axes, (_, rows) in zip(panels, table.groupby("metric", sort=False), strict=True):
         dots, _, (bars,) = axes.containers[0]
-        assert [labels[round(y)] for y in dots.get_ydata()] == rows[label].tolist()
+        beside = [labels[np.abs(panels[0].get_yticks() - y).argmin()] for y in dots.get_ydata()]
+        assert beside == rows[label].map(result.auditor.context.words.candidate).tolist()
         assert list(dots.get_xdata()) == rows["estimate"].tolist()
         assert np.array(bars.get_segments())[..., 0] == pytest.approx(rows[["low", "high"]].to_numpy())
 
@@ -108,3 +113,39 @@ def test_a_forest_plot_of_ratios_has_ticks_on_both_sides_of_1_and_whole_labels(l
     (text,) = axes.get_yticklabels()
     assert text.get_text().replace("\n", " ") == label
     assert text.get_window_extent().x0 >= 0
+
+
+def test_a_figure_follows_the_users_style_and_a_report_does_not(result):
+    with matplotlib.style.context(["dark_background", {"font.size": 14, "font.family": "serif"}]):
+        figure, first = result.figure("roc"), matplotlib.rcParams["axes.prop_cycle"].by_key()["color"][0]
+        in_report = figure_of(result.auditor.exhibit("roc"), result.auditor.context, in_report=True).svg()
+    (axes,) = figure.axes
+    assert same_color(figure.get_facecolor(), "black")
+    assert same_color([axes.xaxis.label.get_color(), axes.get_xticklabels()[0].get_color()], ["white"] * 2)
+    assert (axes.xaxis.label.get_size(), axes.xaxis.label.get_family()) == (14, ["serif"])
+    assert same_color(axes.lines[0].get_color(), first)
+    assert in_report == result.figure("roc").svg()
+
+
+def test_no_label_is_cut_off_however_long():
+    long = "Number of earlier convictions for any offence, including juvenile adjudications"
+    frame = people(400).replace(
+        {"offence": {"drug": "Possession of a controlled drug with intent to supply"}}
+    )
+    outcome = rc.Outcome(
+        "arrest", time="weeks", horizons=20, label="reconviction for a violent or sexual offence"
+    )
+    labels = {"prior": long, "offence": f"Most serious offence. {long}"}
+    data = rc.Dataset(frame, outcome, rc.Features(["prior"], ["offence"]), groups=["offence"], labels=labels)
+    models, options = (
+        [rc.use("cox", label=long), "aft"],
+        {"validation": rc.Validation(folds=2), "risk_levels": 3},
+    )
+    result = rc.Experiment(data, ["filtered_target"], models, **options).run(jobs=1)
+    for name in result.figure_names:
+        figure = result.figure(name)
+        texts = svg_text(figure.svg())
+        drawn_area, page = figure.get_tightbbox(), figure.bbox_inches.padded(0.02)
+        assert page.contains(*drawn_area.p0), name
+        assert page.contains(*drawn_area.p1), name
+        assert not any(text.endswith("…") for text in texts), name

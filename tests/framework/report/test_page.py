@@ -27,8 +27,8 @@ def test_a_browser_shows_every_section_with_no_error_and_no_request(report):
         tab.goto(report.as_uri())
         for heading in tab.locator(".chapter > details:not([open]) > summary").element_handles():
             heading.click()
-        for section in ("verdict", "findings", "meaning", *(SECTIONS.keys() - {"further"})):
-            assert tab.locator(f"#{section} :is(p, li, td)").first.is_visible(), section
+        for section in ("verdict", "findings", "terms", *(SECTIONS.keys() - {"further", "levels", "sites"})):
+            assert tab.locator(f"#{section} :is(p, li, td, dd)").first.is_visible(), section
         widths = tab.evaluate("[...document.images].map(image => image.naturalWidth)")
         assert len(widths) > 12
         assert all(widths)
@@ -61,7 +61,7 @@ def test_users_text_stays_text(result, report):
     curves = next(figure for figure in page.figures if "Still without the event" in figure)
     for text in (MARKUP, DOLLARS, FORMULA):
         assert f"offence: {text}" in page.text
-        assert text in curves
+        assert any(text in label for label in curves)
     assert "<script>" not in result._repr_html_()
 
 

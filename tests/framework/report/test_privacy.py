@@ -201,7 +201,10 @@ def test_a_gap_is_found_though_its_figures_are_withheld():
     frame.loc[frame.index[frame["group"] == "b"][4:], "risk"] *= 0.3
     result = study(frame, threshold=0.31)
     assert figures(result, group="b")["estimate"][["recall", "precision", "false_positive_rate"]].isna().all()
-    assert "recall clearly lower (the figures are withheld)" in texts(result, "group_gap")[0]
+    assert (
+        "It misses more of the group “b” (group), compared with “a” (the figures are withheld)"
+        in texts(result, "group_gap")[0]
+    )
 
 
 def test_a_released_plugins_terms_and_warnings_are_made_safe_unasked():

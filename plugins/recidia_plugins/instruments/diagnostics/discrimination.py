@@ -101,7 +101,9 @@ def _judged(
     times, least, most = np.rint(100 * np.array([auc, low, high])).astype(int)
     interval = f" (plausibly {least} to {most})" if least < most else ""
     if instrument.candidate is not context.selected:
-        text = f"{who} {standing}, and gives the riskier of two the higher score {times} times in 100{interval}."
+        text = (
+            f"{who} {standing}, and gives the riskier of two the higher score {times} times in 100{interval}."
+        )
         yield Conclusion("instrument", text)
         return
     yield Conclusion(

@@ -81,7 +81,8 @@ def norms(context: DiagnosticContext) -> Iterator[Item]:
         "The stated risks against what happened",
         frame[[*KEYS, "level", *_DESCRIBING]].astype({"people": "Int64"}),
         "The expected rate is the mean of the risks that the instrument itself states. Where expected ÷ observed is "
-        "above 1, it overstates the risk. The 95% interval follows from that of the observed rate." + crossed_note(frame, "norms"),
+        "above 1, it overstates the risk. The 95% interval follows from that of the observed rate."
+        + crossed_note(frame, "norms"),
         _draw,
         "Expected ÷ observed for each level and group, as dots with intervals beside a line at 1.",
         people=frame["denominator"],

@@ -84,7 +84,8 @@ def risk_levels(context: DiagnosticContext) -> Iterator[Item]:
         frame[[*KEYS, "level", "from", "from_score", *_DESCRIBING]].astype({"people": "Int64"}),
         f"The share of each level who had {context.words.event}{context.words.by(context.horizon)}, with 95% "
         "intervals. The percentile is that of the level's middle person. The risk ratio is against the level that "
-        "holds the median person. A model's levels are judged on its held-out predictions." + crossed_note(frame, "risk_levels"),
+        "holds the median person. A model's levels are judged on its held-out predictions."
+        + crossed_note(frame, "risk_levels"),
         _draw,
         "The observed rate in each level, for everyone and by group. It should rise, and be alike for all groups.",
         people=frame["denominator"],

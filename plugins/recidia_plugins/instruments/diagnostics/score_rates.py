@@ -137,7 +137,10 @@ def _blanks(context: DiagnosticContext, instrument: Scored) -> Iterator[Finding 
 def _draw(frame: pd.DataFrame, figure: "Figure") -> None:
     instruments = each(frame.rename(columns={"observed": "estimate"}), "candidate")
     for axes, own in zip(panels(figure, len(instruments), 1, (6.4, 3.4)), instruments, strict=True):
-        horizons, scores = each(own.assign(name=horizon_names(own, "Within ")), "horizon"), own["score"].unique()
+        horizons, scores = (
+            each(own.assign(name=horizon_names(own, "Within ")), "horizon"),
+            own["score"].unique(),
+        )
         for number, rows in enumerate(horizons):
             offset = 0.5 * ((number + 0.5) / len(horizons) - 0.5)
             dots(axes, np.arange(len(rows)) + offset, rows, number, rows["name"].iloc[0])
