@@ -104,7 +104,8 @@ class Auditor:
                 Conclusion("doubt", "Read the serious findings first, as they put these figures in doubt.")
             ]
         if self.context.too_few:
-            text = f"Fewer than {self.context.min_group} tested people have a known outcome, so the figures are withheld."
+            least = self.context.min_group
+            text = f"Fewer than {least} tested people have a known outcome, so the figures are withheld."
             rest = [Conclusion("people", text)]
         simulated = [Conclusion("doubt", "The data are simulated, so these figures describe no real people.")]
         return [

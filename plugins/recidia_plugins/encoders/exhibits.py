@@ -1,11 +1,11 @@
 """A target encoder's part of the report: its map, and what the map does to the most telling columns."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from recidia.api import EVENT, MUTED, NO_EVENT, SERIES, Exhibit, Finding, ReportContext
+from recidia.api import EVENT, MUTED, NO_EVENT, SERIES, Exhibit, Finding, ReportContext, wrapped
 from recidia_plugins.encoders.scales import positions, tally
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 MOST_COLUMNS_DRAWN = 5
 MOST_LEVELS_DRAWN = 30
 _OUTCOMES = (("with_event", "With the event", EVENT), ("without_event", "Without the event", NO_EVENT))
+_LETTERS_ACROSS = 36
 _RATES = ("count", "positives", "encoding", "low", "high", "with_event", "without_event")
 
 
@@ -24,7 +25,7 @@ def encoding_exhibits(encoder: "TargetEncoder", context: ReportContext) -> list[
     table = _with_people(encoder, context)
     if table.empty:
         return []
-    by = "" if context.observed.time is None else f" by {encoder.horizon:g}, weighted for censoring"
+    by = "" if context.observed.time is None else f" by time {encoder.horizon:g}, weighted for censoring"
     gaps = (
         f" Levels with fewer than {context.min_group} people are left blank." if context.min_group > 1 else ""
     )
@@ -111,7 +112,8 @@ def _panels(rows: pd.DataFrame, min_group: int) -> pd.DataFrame:
 
 def _draw(frame: pd.DataFrame, figure: "Figure") -> None:
     columns = frame.groupby("column", sort=False)
-    figure.set_size_inches(9.6, 0.7 + 2.1 * len(columns))
+    is_wordy = frame["level"].dropna().map(str).map(len).max() > 10
+    figure.set_size_inches(9.6, 0.7 + (2.1 + 0.9 * is_wordy) * len(columns))
     figure.set_layout_engine("constrained")
     grid = figure.subplots(len(columns), 3, squeeze=False)
     for (raw, mapped, encoded), (column, rows) in zip(grid, columns, strict=True):
@@ -126,7 +128,9 @@ def _draw(frame: pd.DataFrame, figure: "Figure") -> None:
         mapped.plot(places[ordered], levels["encoding"][ordered], color=SERIES[0])
         mapped.plot(places, levels["encoding"], "o", color=SERIES[0], markersize=4)
         left = "" if "encoded" not in levels or levels["encoded"].all() else " (straight, so kept as ranks)"
-        raw.set_title(f"{column}{left}", loc="left", fontsize="medium", fontweight="bold", parse_math=False)
+        raw.set_title(
+            wrapped(f"{column}{left}", 60), loc="left", fontsize="medium", fontweight="bold", parse_math=False
+        )
         for axes, label in ((raw, "Share of people"), (mapped, "Event rate")):
             _label_levels(axes, levels["level"].tolist())
             axes.set_ylabel(label)
@@ -142,7 +146,12 @@ def _percent(share: float, _: object) -> str:
 
 def _label_levels(axes: "Axes", levels: list[str]) -> None:
     step = 1 + (len(levels) - 1) // 12
-    names = [level if len(level) <= 16 else f"{level[:15]}…" for level in levels[::step]]
-    slant: dict[str, Any] = {"rotation": 35, "ha": "right"} if len(names) * max(map(len, names)) > 28 else {}
-    axes.set_xticks(range(0, len(levels), step), names, parse_math=False, fontsize="small", **slant)
+    names = [
+        wrapped(level, max(_LETTERS_ACROSS // len(levels), 22 * (len(levels) > 4)))
+        for level in levels[::step]
+    ]
+    upright = len(levels) > 4 and len(names) * max(map(len, names)) > _LETTERS_ACROSS
+    axes.set_xticks(
+        range(0, len(levels), step), names, parse_math=False, fontsize="small", rotation=90 * upright
+    )
     axes.set_xlim(-0.6, len(levels) - 0.4)
