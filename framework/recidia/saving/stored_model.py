@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self, TypedDict, cast
+from typing import Any, NotRequired, Self, TypedDict, cast
 
 import numpy as np
 import pandas as pd
@@ -46,7 +46,7 @@ class ValidationRecord(TypedDict):
     title: str
     encoder: str
     model: str
-    label: str
+    label: NotRequired[str]
     design: str
     rank: int
     candidates: int
@@ -142,7 +142,7 @@ class StoredModel:
     def _from_format_1(self) -> Self:
         """Format 1 kept exact extremes, small counts and conditions on ids, and had no typical people."""
         record, random, profile = self.validation.copy(), np.random.default_rng(0), {}
-        record["updates"], record["label"] = [], ""
+        record["updates"] = []
         record["subgroups"] = [text for text in record["subgroups"] if not self.schema.names_id(text)]
         for name, spread in self.profile.items():
             if spread.is_numeric and len(edges := spread.edges) > 2:

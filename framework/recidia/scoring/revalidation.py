@@ -44,7 +44,9 @@ def revalidate(saved: StoredModel, data: Dataset, notes: list[Finding]) -> Resul
 
     encoder = None if predictor.encoder is None else choice("encoder", predictor.encoder, record["encoder"])
     model = Candidate(
-        encoder, choice("model", predictor.model, record["model"], record["label"]), predictor.features
+        encoder,
+        choice("model", predictor.model, record["model"], record.get("label", "")),
+        predictor.features,
     )
     baseline = (
         model if model.is_baseline else Candidate(None, choices_of("model", [BASELINE], registry)[0], ())
