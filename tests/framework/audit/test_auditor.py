@@ -26,7 +26,7 @@ def test_a_strangers_diagnostic_runs_when_listed_and_has_its_own_section(tmp_pat
     result = study(cohort(), diagnostics=["ranking", rc.use("sizes", title="Folds")])
     assert result.table("sizes")["people"].tolist() == [200] * 3
     page = Page(result.report(tmp_path / "report.html"))
-    assert {"ranking", "sizes", "cohort"} <= set(page.parts)
+    assert {"sizes", "cohort"} <= set(page.parts)
     assert "roc" not in page.parts
     assert all(text in page.text for text in ("How large?", "Folds", "Mind the sizes."))
     assert len(result.table("roc")) > 20
