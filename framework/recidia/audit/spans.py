@@ -33,4 +33,4 @@ def span(length: float, unit: str) -> str:
     if (years := round(length / in_a_year)) and abs(length - years * in_a_year) <= slack * (1 + years // 4):
         length, unit = years, "year"
     number = _NUMBERS[int(length) - 1] if length in range(1, 11) else f"{length:,g}"
-    return f"{number} {unit}{'s' * (length != 1)}"
+    return f"{number} {unit}{'' if length == 1 else 's'}"

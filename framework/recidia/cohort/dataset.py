@@ -19,6 +19,7 @@ from recidia.cohort.converters import Groups, Missing, Names, Recode
 from recidia.cohort.followed import Outcomes
 from recidia.cohort.groups import group_labels, reference_first
 from recidia.cohort.layouts import check_layout
+from recidia.cohort.notebook import dataset_html
 from recidia.cohort.outcomes import check_classes, read_outcomes, settle_horizons
 from recidia.cohort.persons import person_codes
 from recidia.cohort.records.building import derived_again, in_words, join_records, placed_rows
@@ -291,6 +292,9 @@ class Dataset:
     def __repr__(self) -> str:
         counts = f"{len(self):,} rows, {self.observed.event.sum():,} events, {self.X.shape[1]} features"
         return f"<Dataset: {counts}{', simulated' if self.simulated else ''}>"
+
+    def _repr_html_(self) -> str:
+        return dataset_html(repr(self).strip("<>"), self.X, self.labels, self.cohort, self.findings)
 
     @property
     def y(self) -> Array | pd.DataFrame:

@@ -61,3 +61,12 @@ def test_the_model_card_says_what_the_study_did():
     assert f"{result.metrics['estimate'][0]:.3f}" in card["Validation"]
     assert "audited by group" in card["Limits"]
     assert f"recidia {rc.__version__}" in card["Versions"]
+
+
+def test_a_dataset_shows_itself_with_no_row_and_no_markup():
+    frame = cohort(50).rename(columns={"x": "<b>x</b>"})
+    shown = rc.Dataset(frame, rc.Outcome("truth"), rc.Features(["<b>x</b>"], ["sex"]))._repr_html_()
+    assert "&lt;b&gt;x" in shown
+    assert "<b>" not in shown
+    assert "nominal, 2 levels" in shown
+    assert f"{frame['<b>x</b>'][0]:.2f}"[:-1] not in shown

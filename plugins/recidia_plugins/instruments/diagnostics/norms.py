@@ -138,7 +138,8 @@ def _judged(
 
     def stated(row: pd.Series, standing: str = "") -> str:
         standing = standing or ("too high" if row["expected"] > row["observed"] else "too low")
-        return f"{standing}: {percent(row['expected'])} were expected to have {event}, and {percent(row['observed'])} did"
+        expected, observed = percent(row["expected"]), percent(row["observed"])
+        return f"{standing}: {expected} were expected to have {event}, and {observed} did"
 
     (wrong,) = _wrong(frame[whole][:1])
     close = (
@@ -146,14 +147,17 @@ def _judged(
         if abs(overall["estimate"] - 1) <= _CLOSE_ENOUGH
         else "not clearly wrong overall"
     )
-    text = f"The risks that {words.called(instrument.candidate.label)} states are {stated(overall, '' if wrong else close)}."
-    yield Conclusion("instrument", text)
+    who = words.called(instrument.candidate.label)
+    text = f"The risks that {who} states are {stated(overall, '' if wrong else close)}."
     if instrument.candidate is context.selected and not instrument.options.recalibrate:
+        yield Conclusion("instrument", text)
         return  # these are then the study's own risks, which the diagnostic `groups` judges
     parts, lines = frame[whole != (frame["column"] == "")], []
     for _, row in parts[_wrong(parts)].iterrows():
         whom = words.group(row["column"], row["group"]) if row["column"] else f"the level {row['level']!r}"
         lines.append(f"For {whom} they are {stated(row)}.")
+    in_parts = " But they are wrong for some levels or groups: see the findings." * bool(lines and not wrong)
+    yield Conclusion("instrument", text + in_parts)
     if wrong or lines:
         more = [f"The table has {len(lines) - _MOST_NAMED} more."] * (len(lines) > _MOST_NAMED)
         yield Finding("caution", "miscalibrated", "\n".join([text, *lines[:_MOST_NAMED], *more]))
