@@ -3,7 +3,6 @@
 from recidia.api import diagnostics
 from recidia.api.diagnostics import *  # noqa: F403
 from recidia.arrays import Array, Columns, Level
-from recidia.cohort.review import mostly_missing
 from recidia.errors import RecidiaError, RecidiaWarning, listed, suggest
 from recidia.estimators.bands import Bands, ordered_numbers
 from recidia.estimators.capabilities import FormContext
@@ -126,7 +125,6 @@ __all__ = [
     "linearity_p",
     "listed",
     "model_input",
-    "mostly_missing",
     "number_option",
     "ordered_numbers",
     "origins",

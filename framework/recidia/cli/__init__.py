@@ -1,5 +1,7 @@
 """The `recidia` command. Each command imports its work when it runs, so `--help` loads no numeric library."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -337,6 +339,9 @@ def main() -> None:
     """Errors end as one message. RECIDIA_DEBUG=1 shows the traceback."""
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a sign that the terminal lacks must not end a run
+    # The libraries make a million lasting objects, and looking through them for garbage takes a tenth of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # Python's default is to die on the spot, which would leave the workers running.
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

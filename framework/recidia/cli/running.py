@@ -9,6 +9,7 @@ import joblib
 from attrs import asdict
 from threadpoolctl import threadpool_limits
 
+from recidia.cli.auditing import audit_and_report
 from recidia.cli.output import progress_bar, say
 from recidia.cli.summary import say_ranking, say_tables, say_verdict
 from recidia.cohort.dataset import Dataset
@@ -57,7 +58,7 @@ def run_study(
                     "Every model failed, for the causes above, so there is nothing to compare."
                 )
             with threadpool_limits(joblib.effective_n_jobs(jobs)):
-                _stage(result, folder, word)
+                _stage(result, folder, word, jobs)
             if predictions:
                 write_personal([result.predictions], folder.staging / "predictions.csv")
             saved = _save_selected(result, folder.staging / "model.recidia", keep_rows)
@@ -145,9 +146,8 @@ def _provenance(data: Dataset) -> dict[str, object]:
     return {"data": about, "versions": versions(default_registry())}
 
 
-def _stage(result: Result, folder: RunFolder, word: bool) -> None:
-    say("Auditing, explaining and drawing…", "dim")
-    result.report(folder.staging / "report.html")
+def _stage(result: Result, folder: RunFolder, word: bool, jobs: int = -1) -> None:
+    audit_and_report(result, folder.staging / "report.html", jobs)
     if word:
         result.report(folder.staging / "report.docx")
     for name, table in result.tables().items():

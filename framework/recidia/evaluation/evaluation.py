@@ -152,10 +152,6 @@ class Evaluation:
             self._estimates[candidate, measure] = self._estimate(candidate, measure)
         return self._estimates[candidate, measure]
 
-    @cached_property
-    def estimates(self) -> dict[tuple[Candidate, Measure], Estimate]:
-        return {(c, measure): self.estimate(c, measure) for c in self.done for measure in self.measures}
-
     def _estimate(self, candidate: Candidate, measure: Measure) -> Estimate:
         by_split = self.test_values[candidate][:, self.measures.index(measure)]
         defined, pooled = np.isfinite(by_split), self.everyone.estimate(candidate, measure)

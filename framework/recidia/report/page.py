@@ -1,7 +1,7 @@
 """Sets the content of one or more studies on a standalone HTML page."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
 from weakref import WeakKeyDictionary
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -17,9 +17,17 @@ _ROOM_FOR_EXHIBITS = 4_300_000
 _drawn: WeakKeyDictionary[Auditor, dict[str, str]] = WeakKeyDictionary()
 
 
-def page(auditors: Sequence[Auditor]) -> str:
+# Calls each function, in whatever way, and gives their results in order.
+Calling = Callable[[Sequence[Callable[[], str]]], Iterable[str]]
+
+
+def in_turn(functions: Sequence[Callable[[], str]]) -> Iterable[str]:
+    return (function() for function in functions)
+
+
+def page(auditors: Sequence[Auditor], calling: Calling = in_turn) -> str:
     """One page that holds each study with its own verdict, and needs no network."""
-    studies = [_study(auditor, _ROOM_FOR_EXHIBITS // len(auditors)) for auditor in auditors]
+    studies = [_study(auditor, _ROOM_FOR_EXHIBITS // len(auditors), calling) for auditor in auditors]
     return _render("page.html", studies=studies, version=__version__)
 
 
@@ -35,13 +43,17 @@ def summary(auditor: Auditor) -> str:
     )
 
 
-def _study(auditor: Auditor, room: int) -> dict[str, object]:
+def _study(auditor: Auditor, room: int, calling: Calling) -> dict[str, object]:
     content, drawn, html = content_of(auditor), _drawn.setdefault(auditor, {}), {}
+    parts = [part for section in content.sections for part in section.parts]
+    figures = [part for part in parts if part.figure and part.name not in drawn]
+    _templates().get_template("part.html")  # compiled once, before any process is forked
+    drawn.update(
+        zip((part.name for part in figures), calling([partial(_part, part) for part in figures]), strict=True)
+    )
     # The diagnostics get room first, so that no component can crowd them out.
-    for part in sorted(
-        (part for section in content.sections for part in section.parts), key=lambda p: bool(p.source)
-    ):
-        html[part.name] = drawn[part.name] = drawn.get(part.name) or _part(part)
+    for part in sorted(parts, key=lambda part: bool(part.source)):
+        html[part.name] = drawn.get(part.name) or _part(part)
         if (size := len(html[part.name].encode())) > room:
             notice = f"Left out to keep the file small. In Python, see result.table({part.name!r})."
             html[part.name] = _part(Part(part.name, part.title, source=part.source, notice=notice))

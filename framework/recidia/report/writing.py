@@ -9,7 +9,7 @@ from recidia.audit.auditor import Auditor
 from recidia.errors import RecidiaError
 from recidia.files import atomic, write_text
 from recidia.report.content import content_of
-from recidia.report.page import page
+from recidia.report.page import Calling, in_turn, page
 
 
 class Audited(Protocol):
@@ -17,13 +17,13 @@ class Audited(Protocol):
     def auditor(self) -> Auditor: ...
 
 
-def write_report(results: Sequence[Audited], path: str | PathLike[str]) -> Path:
+def write_report(results: Sequence[Audited], path: str | PathLike[str], calling: Calling = in_turn) -> Path:
     """Write one file that holds each study with its own verdict: Word for a name in .docx, and otherwise HTML."""
     auditors, suffix = [result.auditor for result in results], Path(path).suffix.lower()
     if not auditors:
         raise RecidiaError("A report needs at least one result.")
     if suffix in ("", ".html", ".htm"):
-        return write_text(path, page(auditors))
+        return write_text(path, page(auditors, calling))
     if suffix != ".docx":
         raise RecidiaError(
             f"A report cannot be written as {suffix}. Give a name that ends in .html or .docx. "
