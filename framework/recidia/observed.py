@@ -281,7 +281,13 @@ class Observed:
 
 
 def is_survival(y: object) -> bool:
-    """Whether `y` says when, and not only whether."""
+    """Whether `y` says when, and not only whether.
+
+    Examples
+    --------
+    >>> is_survival(pd.DataFrame({"time": [5], "event": [1]})), is_survival([0, 1])
+    (True, False)
+    """
     if isinstance(y, Observed):
         return y.time is not None
     return isinstance(y, pd.DataFrame) and "time" in y.columns and "event" in y.columns
@@ -343,7 +349,14 @@ def _flags(y: object) -> Array:
 def at_horizon(
     time: Array, event: Array, horizon: float, weight: Array | None = None, censoring: StepCurve | None = None
 ) -> tuple[Array, Array]:
-    """`Observed.at` for plain arrays. `censoring` may give a curve `G` to use in place of the rows' own."""
+    """`Observed.at` for plain arrays. `censoring` may give a curve `G` to use in place of the rows' own.
+
+    Examples
+    --------
+    >>> labels, weights = at_horizon(np.array([5, 10, 20, 30, 30]), np.array([1, 0, 1, 0, 0]), 26)
+    >>> weights.round(2)
+    array([1.  , 0.  , 1.33, 1.33, 1.33])
+    """
     observed = Observed.of_causes(np.asarray(event), time).weighted(weight)
     if censoring is not None:
         observed = evolve(

@@ -44,7 +44,16 @@ _PLACES = {Experiment: "at the top of the file, above the first table"} | {
 
 @frozen
 class Study:
-    """A study file whose keys have been checked. The data are read when they are asked for."""
+    """A study file whose keys have been checked. The data are read when they are asked for.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> pd.DataFrame({"arrest": [0, 1, 0] * 20}).to_csv("cases.csv", index=False)
+    >>> _ = Path("study.toml").write_text('data.path = "cases.csv"\\noutcome.event = "arrest"')
+    >>> len(rc.Study.read("study.toml").dataset().y)
+    60
+    """
 
     data: DataFile
     outcome: Outcome

@@ -48,7 +48,14 @@ def review(dataset: Cohort, source: Source, log: Log) -> None:
 
 
 def mostly_missing(name: str, filled: Array, event: Array) -> Finding:
-    """The finding for a feature or an instrument that few rows have."""
+    """The finding for a feature or an instrument that few rows have.
+
+    Examples
+    --------
+    >>> finding = mostly_missing("total", filled=np.arange(100) < 20, event=np.arange(100) % 2)
+    >>> print(finding.text.split(",")[0])
+    'total' is filled in for only 20% of the rows
+    """
     rates = [event[rows].mean() if rows.any() else np.nan for rows in (filled, ~filled)]
     error = event.std() * np.sqrt(1 / max(filled.sum(), 1) + 1 / max((~filled).sum(), 1))
     advice = (

@@ -29,7 +29,16 @@ _TRIALS: dict[str, Callable[[Spec, str], Trial]] = {
 
 @frozen(eq=False)
 class Check:
-    """One check of one component, for one kind of outcome."""
+    """One check of one component, for one kind of outcome.
+
+    Examples
+    --------
+    >>> from recidia.conformance import checks_for
+    >>> check = checks_for("auc")[0]
+    >>> check.name
+    'loading'
+    >>> check.run()
+    """
 
     function: Callable[[Any], None]
     trial: Trial

@@ -21,11 +21,32 @@ TOLERANCE = 1e-5
 
 
 class Failed(RecidiaError):
-    """The component broke a rule. The message says which, and what to do."""
+    """The component broke a rule. The message says which, and what to do.
+
+    Examples
+    --------
+    >>> from recidia.conformance import Failed, checks_for
+    >>> rc.register(rc.MetricSpec("backwards", "sklearn.metrics:brier_score_loss", "Declared the wrong way round"))
+    >>> try:
+    ...     next(check for check in checks_for("backwards") if "direction" in check.name).run()
+    ... except Failed:
+    ...     print("The check of direction failed.")
+    The check of direction failed.
+    """
 
 
 class Skipped(SkipTest):
-    """The component lacks something optional. pytest reports it as a skip."""
+    """The component lacks something optional. pytest reports it as a skip.
+
+    Examples
+    --------
+    >>> from recidia.conformance import Skipped, checks_for
+    >>> try:
+    ...     next(check for check in checks_for("naive_bayes") if "report" in check.name).run()
+    ... except Skipped as reason:
+    ...     print(reason)
+    It has no `report_items`, so it adds nothing to the report.
+    """
 
 
 def require(holds: object, otherwise: str) -> None:
