@@ -8,7 +8,7 @@ from recidia_plugins.bayes.baseline import INTERVALS, PRIOR_WEIGHT, Baseline
 from recidia_plugins.bayes.likelihood import NUMPY, Maths
 from recidia_plugins.bayes.posterior import Posterior
 from recidia_plugins.bayes.predictions import PosteriorHazards, thinned
-from recidia_plugins.bayes.rows import Scale, distinct_rows, row_counts
+from recidia_plugins.bayes.rows import Standardiser, distinct_rows, row_counts
 from recidia_plugins.bayes.sampled import Priors, Sampled, Seed, respread
 
 
@@ -79,7 +79,7 @@ class BayesCox(Sampled, PosteriorHazards):
         intervals = whole_option("intervals", self.intervals, 1, 500)
         rate = number_option("baseline_weight", self.baseline_weight, closed="neither")
         (rows, which), weight = distinct_rows(data.matrix), row_counts(data.observed)
-        scale = Scale.of(self.design_, np.arange(rows.shape[1]), rows, np.bincount(which, weight))
+        scale = Standardiser.of(self.design_, np.arange(rows.shape[1]), rows, np.bincount(which, weight))
         scale.warn(data.matrix[data.event > 0], rows)
         design = scale.design(rows)
         baseline = Baseline.of(data.observed, design, which, intervals, rate)

@@ -37,7 +37,7 @@ from recidia_plugins.bayes.predictions import (
     with_after,
     with_bounds,
 )
-from recidia_plugins.bayes.rows import Scale, distinct_rows, row_counts, with_intercept
+from recidia_plugins.bayes.rows import Standardiser, distinct_rows, row_counts, with_intercept
 from recidia_plugins.bayes.sampled import Priors, SampledByRow, Seed
 from recidia_plugins.bayes.times import period_starts, positive_times
 
@@ -139,7 +139,7 @@ class BayesCure(SampledByRow, PosteriorCurves):
         scales, designs = [], []
         for part, columns in zip(_PARTS, self.parts_, strict=True):
             rows = table[:, np.searchsorted(used, columns)]
-            scales.append(Scale.of(self.design_, columns, rows, weight, f"{part}:"))
+            scales.append(Standardiser.of(self.design_, columns, rows, weight, f"{part}:"))
             scales[-1].warn(rows[event > 0], rows[event == 0] if part == "incidence" else rows)
             designs.append(with_intercept(scales[-1].design(rows)))
         incidence, latency = scales
@@ -255,7 +255,7 @@ class BayesCure(SampledByRow, PosteriorCurves):
         parts = [rows(family.censored, columns=(log_time,)).take(event == 0), events.take(event > 0)]
         return [part for part in parts if len(part.weight)], np.argsort(np.argsort(event, kind="stable"))
 
-    def _report(self, incidence: Scale, latency: Scale) -> Callable[[Maths, Array], Array]:
+    def _report(self, incidence: Standardiser, latency: Standardiser) -> Callable[[Maths, Array], Array]:
         family = FAMILIES[self.family]
         lines = block_diag(incidence.line, latency.line / self.log_base_, *[[[0.0]]] * family.has_shape)
         unit = np.eye(lines.shape[1])

@@ -17,7 +17,7 @@ from recidia.api import (
 from recidia_plugins.bayes.likelihood import NUMPY, Maths, Rows, finite_exp
 from recidia_plugins.bayes.posterior import Posterior
 from recidia_plugins.bayes.predictions import Quantities, interval_of, mean_of, thinned
-from recidia_plugins.bayes.rows import Scale, distinct_rows, row_counts, with_intercept
+from recidia_plugins.bayes.rows import Standardiser, distinct_rows, row_counts, with_intercept
 from recidia_plugins.bayes.sampled import Priors, SampledByRow, Seed
 
 
@@ -74,7 +74,7 @@ class BayesLogistic(SampledByRow, Classifier):
     def posterior(self, data: Training) -> Posterior:
         table, which = distinct_rows(np.column_stack([data.matrix, data.event]))
         rows, event, weight = table[:, :-1], table[:, -1], np.bincount(which, row_counts(data.observed))
-        scale = Scale.of(self.design_, np.arange(rows.shape[1]), rows, weight)
+        scale = Standardiser.of(self.design_, np.arange(rows.shape[1]), rows, weight)
         scale.warn(rows[event > 0], rows[event == 0])
         prior = self.prior(number_option("intercept_sd", self.intercept_sd, closed="neither"), scale)
         names, terms = ["intercept", *scale.names], ["intercept", *scale.terms]

@@ -24,7 +24,7 @@ def row_counts(observed: Observed) -> Array:
 
 
 @frozen(eq=False)
-class Scale:
+class Standardiser:
     """Centres the `kept` columns among `terms`, and divides them by `spread`.
 
     `features` names the user's column behind each term, and `entangled` marks terms that cannot be told apart.
@@ -38,7 +38,9 @@ class Scale:
     spread: Array
 
     @classmethod
-    def of(cls, design: Design, columns: Array, rows: Array, weight: Array, prefix: str = "") -> "Scale":
+    def of(
+        cls, design: Design, columns: Array, rows: Array, weight: Array, prefix: str = ""
+    ) -> "Standardiser":
         """For `rows` that hold some of the design's `columns`. Constant and redundant ones are left out.
 
         The spread is two standard deviations, or the mean step between values if that is more. A rare flag thus

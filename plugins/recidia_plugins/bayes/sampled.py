@@ -29,7 +29,7 @@ from recidia.api import (
 from recidia_plugins.bayes.exhibits import diagnostics_exhibit, posterior_exhibit
 from recidia_plugins.bayes.likelihood import NUMPY
 from recidia_plugins.bayes.posterior import Posterior, matrix_power
-from recidia_plugins.bayes.rows import Scale, row_counts
+from recidia_plugins.bayes.rows import Standardiser, row_counts
 from recidia_plugins.bayes.sampling import Sampler, convergence
 from recidia_plugins.regression.inference import sandwich
 
@@ -120,17 +120,17 @@ class Sampled(Model):
         """Of the default prior on each standardised slope, among so many."""
         return number_option("prior_sd", self.prior_sd, closed="neither")
 
-    def prior(self, *parts: Scale | float, unit: Mapping[str, float] | None = None) -> Array:
+    def prior(self, *parts: Standardiser | float, unit: Mapping[str, float] | None = None) -> Array:
         """Means and sds for the parts in turn: one parameter's sd, or the scale of some slopes.
 
         `unit` gives the natural logarithms in one reported unit, for terms where that is not 1.
         """
-        scales = [part for part in parts if isinstance(part, Scale)]
+        scales = [part for part in parts if isinstance(part, Standardiser)]
         given = self._given_priors([term for scale in scales for term in scale.terms])
         self.entangled_ = [scale.terms[j] for scale in scales for j in np.flatnonzero(scale.entangled)]
         pairs = []
         for part in parts:
-            if not isinstance(part, Scale):
+            if not isinstance(part, Standardiser):
                 pairs.append((0.0, part))
                 continue
             default = 0.0, self.slope_sd(len(part.names))

@@ -4,7 +4,8 @@ import numpy as np
 from scipy.special import expit
 
 from recidia.api import Additive, Array, Training
-from recidia_plugins.classifiers.options import positive, refuse_above, whole
+from recidia_plugins.classifiers.limits import refuse_above
+from recidia_plugins.classifiers.options import positive_or, whole_or
 from recidia_plugins.classifiers.trees import TreeClassifier, rarer_count, rounded_down
 from recidia_plugins.rising import level
 
@@ -18,6 +19,14 @@ class AdaBoost(TreeClassifier):
     ----------
     n_estimators, learning_rate
         The number of stumps, and the share of its vote that each keeps. Both grow with the rows by default.
+
+    Examples
+    --------
+    >>> import recidia as rc
+    >>> priors = np.arange(200)[:, None] % 10
+    >>> model = rc.model("adaboost").fit(priors, priors[:, 0] > 5)
+    >>> model.predict([[1], [9]]).tolist()
+    [False, True]
     """
 
     def __init__(
@@ -36,8 +45,8 @@ class AdaBoost(TreeClassifier):
         refuse_above(len(inputs), MAX_ROWS, "adaboost", "training rows", "`xgboost` with `max_depth = 1`")
         size = rarer_count(data)
         booster = AdaBoostClassifier(
-            n_estimators=whole("n_estimators", self.n_estimators, default=np.clip(3 * size**0.5, 20, 150)),
-            learning_rate=positive(
+            n_estimators=whole_or("n_estimators", self.n_estimators, default=np.clip(3 * size**0.5, 20, 150)),
+            learning_rate=positive_or(
                 "learning_rate", self.learning_rate, default=np.clip(0.1 * size**0.25, 0.25, 0.6), most=2
             ),
             random_state=self.random_state or 0,

@@ -3,20 +3,31 @@
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import expit
 
 from recidia.api import Array, Training, Trees
-from recidia_plugins.classifiers.options import positive, whole
+from recidia_plugins.classifiers.options import positive_or, whole_or
 from recidia_plugins.classifiers.trees import TreeClassifier, rarer_count
+
+if TYPE_CHECKING:
+    from catboost import CatBoostClassifier
 
 
 class CatBoost(TreeClassifier):
     """Gradient-boosted symmetric trees, kept in CatBoost's own format.
 
     The options are CatBoost's. Those left at None follow the number of rows in the smaller class.
+
+    Examples
+    --------
+    >>> import recidia as rc
+    >>> priors = np.arange(200)[:, None] % 10
+    >>> model = rc.model("catboost", iterations=20).fit(priors, priors[:, 0] > 5)
+    >>> model.predict([[1], [9]]).tolist()
+    [False, True]
     """
 
     def __init__(
@@ -40,12 +51,12 @@ class CatBoost(TreeClassifier):
 
         size = rarer_count(data)
         booster = CatBoostClassifier(
-            iterations=whole("iterations", self.iterations, min(600, 30 * size**0.35)),
-            learning_rate=positive(
+            iterations=whole_or("iterations", self.iterations, min(600, 30 * size**0.35)),
+            learning_rate=positive_or(
                 "learning_rate", self.learning_rate, np.clip(0.004 * size**0.25, 0.04, 0.1), most=1
             ),
-            depth=whole("depth", self.depth, np.clip(1.5 + np.log10(size), 3, 6), most=14),
-            l2_leaf_reg=positive("l2_leaf_reg", self.l2_leaf_reg, size**0.5 / 2),
+            depth=whole_or("depth", self.depth, np.clip(1.5 + np.log10(size), 3, 6), most=14),
+            l2_leaf_reg=positive_or("l2_leaf_reg", self.l2_leaf_reg, size**0.5 / 2),
             border_count=64,
             leaf_estimation_iterations=1,
             boost_from_average=True,
@@ -71,7 +82,7 @@ class CatBoost(TreeClassifier):
 
 
 @lru_cache(maxsize=8)
-def _loaded(booster: bytes) -> Any:
+def _loaded(booster: bytes) -> "CatBoostClassifier":
     from catboost import CatBoostClassifier
 
     return CatBoostClassifier().load_model(blob=booster)

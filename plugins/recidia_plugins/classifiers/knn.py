@@ -4,7 +4,8 @@ import numpy as np
 
 from recidia.api import Array, Classifier, Training
 from recidia_plugins.classifiers.distances import by_distances
-from recidia_plugins.classifiers.options import refuse_above, whole
+from recidia_plugins.classifiers.limits import refuse_above
+from recidia_plugins.classifiers.options import whole_or
 from recidia_plugins.classifiers.scaling import centre_and_scale
 
 MAX_ROWS = 100_000
@@ -21,6 +22,14 @@ class Knn(Classifier):
     ----------
     n_neighbors
         By default, 2.5 times the square root of the number of rows.
+
+    Examples
+    --------
+    >>> import recidia as rc
+    >>> priors = np.arange(200)[:, None] % 10
+    >>> model = rc.model("knn").fit(priors, priors[:, 0] > 5)
+    >>> model.predict([[1], [9]]).tolist()
+    [False, True]
     """
 
     holds_rows = True
@@ -31,7 +40,7 @@ class Knn(Classifier):
     def learn(self, data: Training) -> None:
         rows = len(data.event)
         refuse_above(rows, MAX_ROWS, "knn", "training rows", "`xgboost` or `logistic`")
-        self.n_neighbors_ = min(rows, whole("n_neighbors", self.n_neighbors, default=2.5 * rows**0.5))
+        self.n_neighbors_ = min(rows, whole_or("n_neighbors", self.n_neighbors, default=2.5 * rows**0.5))
         self.centre_, self.scale_ = centre_and_scale(data.matrix, data.weight)
         self.rows_ = (data.matrix - self.centre_) / self.scale_
         weight = np.ones(rows) if data.weight is None else data.weight / data.weight.mean()

@@ -19,7 +19,7 @@ from recidia.api import (
     Training,
     number_option,
 )
-from recidia_plugins.classifiers.options import refuse_above
+from recidia_plugins.classifiers.limits import refuse_above
 from recidia_plugins.classifiers.scaling import centre_and_scale
 from recidia_plugins.classifiers.shrinkage import likeliest_c
 from recidia_plugins.regression.inference import ENTANGLED, aliasing, gram, naming, sandwich, score_variance

@@ -6,7 +6,8 @@ from scipy.special import expit
 
 from recidia.api import Additive, Array, Classifier, Training
 from recidia_plugins.classifiers.calibration import cross_calibrated
-from recidia_plugins.classifiers.options import positive, refuse_constant
+from recidia_plugins.classifiers.limits import refuse_constant
+from recidia_plugins.classifiers.options import positive_or
 from recidia_plugins.classifiers.scaling import centre_and_scale
 
 _TYPICAL_SLOPE = 1.0
@@ -24,6 +25,14 @@ class NaiveBayes(Classifier):
         default that is 50 and a quarter of the training rows, and more for a column with long tails.
     random_state
         Seeds the folds for calibration. None is the same as 0.
+
+    Examples
+    --------
+    >>> import recidia as rc
+    >>> priors = np.arange(200)[:, None] % 10
+    >>> model = rc.model("naive_bayes").fit(priors, priors[:, 0] > 5)
+    >>> model.predict([[1], [9]]).tolist()
+    [False, True]
     """
 
     def __init__(self, smoothing: float | None = None, random_state: int | None = None) -> None:
@@ -33,7 +42,7 @@ class NaiveBayes(Classifier):
     def learn(self, data: Training) -> None:
         refuse_constant(data.matrix)
         rows = len(data.event) if data.weight is None else data.weight.sum()
-        smoothing = positive("smoothing", self.smoothing, default=50 + rows / 4)
+        smoothing = positive_or("smoothing", self.smoothing, default=50 + rows / 4)
         self.centre_, self.scale_ = centre_and_scale(data.matrix, data.weight)
         data = evolve(data, matrix=(data.matrix - self.centre_) / self.scale_)
         # In a rare flag or a long tail, a few rows would set the variances, so the classes share one.

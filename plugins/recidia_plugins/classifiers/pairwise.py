@@ -4,9 +4,11 @@ import numpy as np
 from scipy.special import expit, logit
 
 from recidia.api import Array, Classifier, Training
-from recidia_plugins.classifiers.options import positive, refuse_above
+from recidia_plugins.classifiers.limits import refuse_above
+from recidia_plugins.classifiers.options import positive_or
 from recidia_plugins.classifiers.scaling import centre_and_scale
-from recidia_plugins.classifiers.shrinkage import MAX_COLUMNS, likeliest_c
+from recidia_plugins.classifiers.shrinkage import likeliest_c
+from recidia_plugins.regression.terms import MAX_COLUMNS
 
 MOST_PAIRED_COLUMNS = 100
 # In products, values are held to so many sds, or one outlier would set a risk to 0 or 1.
@@ -23,6 +25,14 @@ class PairwiseLogistic(Classifier):
     ----------
     interactions, bends
         The prior sd, in log-odds, of all the products together, and of all the squares together.
+
+    Examples
+    --------
+    >>> import recidia as rc
+    >>> priors = np.arange(200)[:, None] % 10
+    >>> model = rc.model("pairwise_logistic").fit(priors, priors[:, 0] > 5)
+    >>> model.predict([[1], [9]]).tolist()
+    [False, True]
     """
 
     def __init__(self, interactions: float = 0.3, bends: float = 0.45) -> None:
@@ -43,8 +53,8 @@ class PairwiseLogistic(Classifier):
         paired = self._paired(standard)
         moments = (paired.T * weight) @ paired / weight.sum()
         variance = moments.trace() or 1.0
-        product_variance = (positive("interactions", self.interactions, 0.3, most=10) / variance) ** 2
-        square_variance = positive("bends", self.bends, 0.45, most=10) ** 2 / (2 * variance)
+        product_variance = (positive_or("interactions", self.interactions, 0.3, most=10) / variance) ** 2
+        square_variance = positive_or("bends", self.bends, 0.45, most=10) ** 2 / (2 * variance)
         prior = product_variance + square_variance * np.eye(len(moments))
         C = likeliest_c(standard, data.event, weight)
         precision = np.concatenate([[0], np.full(columns, 1 / C), 1 / prior.ravel()])

@@ -1,13 +1,16 @@
 """The random forest."""
 
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from recidia.api import Array, Training, Trees
-from recidia_plugins.classifiers.options import positive, whole
+from recidia_plugins.classifiers.options import positive_or, whole_or
 from recidia_plugins.classifiers.trees import TreeClassifier, rounded_down
+
+if TYPE_CHECKING:
+    from sklearn.tree._tree import Tree
 
 # shap's exact method numbers a tree's nodes in 16 bits.
 MAX_LEAVES = 16_000
@@ -28,6 +31,14 @@ class RandomForest(TreeClassifier):
         The share of the columns tried at each split. By default, the square root of their number.
     max_depth
         The most splits above a leaf.
+
+    Examples
+    --------
+    >>> import recidia as rc
+    >>> priors = np.arange(200)[:, None] % 10
+    >>> model = rc.model("random_forest", n_estimators=20).fit(priors, priors[:, 0] > 5)
+    >>> model.predict([[1], [9]]).tolist()
+    [False, True]
     """
 
     def __init__(
@@ -50,14 +61,14 @@ class RandomForest(TreeClassifier):
         from joblib import Parallel, delayed, effective_n_jobs
 
         rows = min(len(inputs), MAX_ROWS_PER_TREE)
-        leaf = whole("min_samples_leaf", self.min_samples_leaf, default=max(2, 0.75 * rows**0.4))
-        settings = {
+        leaf = whole_or("min_samples_leaf", self.min_samples_leaf, default=max(2, 0.75 * rows**0.4))
+        settings: dict[str, object] = {
             "min_samples_leaf": leaf,
-            "max_features": positive("max_features", self.max_features, default=0, most=1) or "sqrt",
-            "max_depth": whole("max_depth", self.max_depth, default=MAX_DEPTH),
+            "max_features": positive_or("max_features", self.max_features, default=0, most=1) or "sqrt",
+            "max_depth": whole_or("max_depth", self.max_depth, default=MAX_DEPTH),
             "max_leaf_nodes": MAX_LEAVES if rows / leaf > MAX_LEAVES else None,
         }
-        count = whole("n_estimators", self.n_estimators, default=100)
+        count = whole_or("n_estimators", self.n_estimators, default=100)
         seeds = np.random.RandomState(self.random_state or 0).randint(2**31 - 1, size=count)
         shares = np.array_split(seeds, effective_n_jobs(self.n_jobs or 1))
         parts = Parallel(len(shares), require="sharedmem")(
@@ -115,7 +126,9 @@ class RandomForest(TreeClassifier):
         return Trees({"trees": trees, "input_dtype": np.float32}, self.inputs, "probability")
 
 
-def _bagged(inputs: Array, data: Training, rows: int, settings: dict[str, Any], seeds: Array) -> list[Any]:
+def _bagged(
+    inputs: Array, data: Training, rows: int, settings: dict[str, object], seeds: Array
+) -> list["Tree"]:
     """The trees that `RandomForestClassifier` grows from these seeds.
 
     On a small cohort, that class spends most of its time on cloning and checks.

@@ -5,9 +5,6 @@ import numpy as np
 from recidia.api import Array
 from recidia_plugins.regression.inference import gram
 from recidia_plugins.regression.shrinkage import likeliest_variance
-from recidia_plugins.regression.terms import MAX_COLUMNS
-
-__all__ = ["MAX_COLUMNS", "likeliest_c"]
 
 
 def likeliest_c(standard: Array, event: Array, weight: Array) -> float:

@@ -7,7 +7,8 @@ from scipy.special import expit
 from recidia.api import Array, Classifier, RbfKernel, Training, stratified_holdout
 from recidia_plugins.classifiers.calibration import cross_calibrated
 from recidia_plugins.classifiers.distances import by_distances
-from recidia_plugins.classifiers.options import positive, refuse_above, refuse_constant
+from recidia_plugins.classifiers.limits import refuse_above, refuse_constant
+from recidia_plugins.classifiers.options import positive_or
 from recidia_plugins.classifiers.scaling import centre_and_scale
 from recidia_plugins.rising import rising_line
 
@@ -32,6 +33,14 @@ class Svm(Classifier):
         The kernel's inverse squared width. By default, half of one over the columns' total variance.
     random_state
         Seeds the split for calibration. None is the same as 0.
+
+    Examples
+    --------
+    >>> import recidia as rc
+    >>> priors = np.arange(200)[:, None] % 10
+    >>> model = rc.model("svm").fit(priors, priors[:, 0] > 5)
+    >>> model.predict([[1], [9]]).tolist()
+    [False, True]
     """
 
     holds_rows = True
@@ -50,8 +59,8 @@ class Svm(Classifier):
         self.centre_, self.scale_ = centre_and_scale(data.matrix, data.weight)
         data = evolve(data, matrix=(data.matrix - self.centre_) / self.scale_)
         variance = np.average(data.matrix**2, axis=0, weights=data.weight).sum()
-        self.gamma_ = positive("gamma", self.gamma, default=0.5 / (variance or 1))
-        self.C_ = positive("C", self.C, default=0.5)
+        self.gamma_ = positive_or("gamma", self.gamma, default=0.5 / (variance or 1))
+        self.C_ = positive_or("C", self.C, default=0.5)
         if rows > HOLDOUT_ROWS and np.bincount(data.event).min() >= HOLDOUT_EVENTS:
             train, held = stratified_holdout(data.event, data.groups, HOLDOUT_SHARE, self.random_state or 0)
             machine, rest = self._machine(data.take(train)), data.take(held)

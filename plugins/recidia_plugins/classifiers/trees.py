@@ -3,7 +3,7 @@
 import numpy as np
 
 from recidia.api import Array, Classifier, Training
-from recidia_plugins.classifiers.options import refuse_constant
+from recidia_plugins.classifiers.limits import refuse_constant
 
 _LARGEST = float(np.finfo(np.float32).max)
 

@@ -1,20 +1,31 @@
 """XGBoost."""
 
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import expit
 
 from recidia.api import Array, Training, Trees
-from recidia_plugins.classifiers.options import positive, whole
+from recidia_plugins.classifiers.options import positive_or, whole_or
 from recidia_plugins.classifiers.trees import TreeClassifier, rarer_count
+
+if TYPE_CHECKING:
+    from xgboost import Booster
 
 
 class XgBoost(TreeClassifier):
     """Gradient-boosted trees, kept in XGBoost's own format.
 
     The options are XGBoost's. Those left at None follow the number of rows in the smaller class.
+
+    Examples
+    --------
+    >>> import recidia as rc
+    >>> priors = np.arange(200)[:, None] % 10
+    >>> model = rc.model("xgboost").fit(priors, priors[:, 0] > 5)
+    >>> model.predict([[1], [9]]).tolist()
+    [False, True]
     """
 
     def __init__(
@@ -47,18 +58,18 @@ class XgBoost(TreeClassifier):
             "objective": "binary:logistic",
             "tree_method": "hist",
             "base_score": float(np.average(data.event, weights=data.weight)),
-            "learning_rate": positive(
+            "learning_rate": positive_or(
                 "learning_rate", self.learning_rate, np.clip(0.006 * size**0.25, 0.05, 0.15), most=1
             ),
-            "max_depth": whole("max_depth", self.max_depth, np.clip(0.5 + np.log10(size), 2, 6), most=14),
-            "min_child_weight": positive("min_child_weight", self.min_child_weight, size**0.5 / 8),
-            "reg_lambda": positive("reg_lambda", self.reg_lambda, size**0.5),
-            "subsample": positive("subsample", self.subsample, 0.7, most=1),
-            "colsample_bynode": positive("colsample_bynode", self.colsample_bynode, 0.5, most=1),
+            "max_depth": whole_or("max_depth", self.max_depth, np.clip(0.5 + np.log10(size), 2, 6), most=14),
+            "min_child_weight": positive_or("min_child_weight", self.min_child_weight, size**0.5 / 8),
+            "reg_lambda": positive_or("reg_lambda", self.reg_lambda, size**0.5),
+            "subsample": positive_or("subsample", self.subsample, 0.7, most=1),
+            "colsample_bynode": positive_or("colsample_bynode", self.colsample_bynode, 0.5, most=1),
             "nthread": self.n_jobs or 1,
             "seed": self.random_state or 0,
         }
-        rounds = whole("n_estimators", self.n_estimators, min(300, 22 * size**0.3))
+        rounds = whole_or("n_estimators", self.n_estimators, min(300, 22 * size**0.3))
         rows = xgboost.QuantileDMatrix(inputs, data.event, weight=data.weight, nthread=self.n_jobs or 1)
         self.booster_ = bytes(xgboost.train(settings, rows, rounds).save_raw("ubj"))
 
@@ -75,7 +86,7 @@ class XgBoost(TreeClassifier):
 
 
 @lru_cache(maxsize=8)
-def _loaded(booster: bytes, threads: int) -> Any:
+def _loaded(booster: bytes, threads: int) -> "Booster":
     import xgboost
 
     return xgboost.Booster({"nthread": threads}, model_file=bytearray(booster))

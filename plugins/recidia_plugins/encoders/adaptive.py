@@ -1,13 +1,12 @@
 """The target encoder that decides from the training rows how far to bend."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, ndtri
 
-from recidia.api import Array
+from recidia.api import Array, Level
 from recidia_plugins.encoders.bends import Link, bend_probabilities
 from recidia_plugins.encoders.scales import Scale
 from recidia_plugins.encoders.target import TargetEncoder
@@ -37,6 +36,13 @@ class AdaptiveTarget(TargetEncoder):
     ----------
     encoded_
         The columns that were replaced by rates.
+
+    Examples
+    --------
+    >>> rating = np.arange(180) % 9
+    >>> X = pd.DataFrame({"contact": rating, "drinking": np.arange(180) // 20})
+    >>> AdaptiveTarget().fit(X, abs(rating - 4) > 2).encoded_
+    ['contact']
     """
 
     many_nominal_levels = 30
@@ -44,7 +50,7 @@ class AdaptiveTarget(TargetEncoder):
 
     def __init__(
         self,
-        levels: Mapping[str, Iterable[Any]] | None = None,
+        levels: Mapping[str, Iterable[Level]] | None = None,
         bins: int | Mapping[str, int] | None = None,
         horizon: float | None = None,
         random_state: int | None = None,
@@ -60,7 +66,7 @@ class AdaptiveTarget(TargetEncoder):
     def chooses(self, codes: dict[str, Array], labels: Array, weights: Array | None) -> list[str]:
         links = {}
         for column, scale in list(self.scales_.items()):
-            events, counts = (scale[field] * self.rows_per_weight_ for field in ("events", "counts"))
+            events, counts = self.independent_rows(scale)
             can_bend = scale["kind"] != "nominal" and np.count_nonzero(counts[:-2]) > 2
             if not (self.variance and (can_bend or scale["many"])):
                 del self.scales_[column]
@@ -68,7 +74,9 @@ class AdaptiveTarget(TargetEncoder):
             # A level with no neighbours has a beta posterior.
             rows = counts + scale["prior_rows"]
             rates = (events + scale["prior_rows"] * self.base_rate_) / rows
-            scale.update(log_odds=logit(rates), sd=(rows * rates * (1 - rates)) ** -0.5, bend=np.nan)
+            scale.update(
+                {"log_odds": logit(rates), "sd": (rows * rates * (1 - rates)) ** -0.5, "bend": np.nan}
+            )
             if can_bend:
                 links[column] = Link.of(events[:-2], counts[:-2], self.base_rate_)
         for (column, link), bend in zip(links.items(), bend_probabilities(list(links.values())), strict=True):

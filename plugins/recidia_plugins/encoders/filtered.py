@@ -1,13 +1,12 @@
 """Filtered target encoding: a level's event rate, smoothed over its neighbours on the scale."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Integral
-from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from recidia import RecidiaError
-from recidia.api import Array, linearity_p, suggest
+from recidia.api import Array, Level, choice_option, linearity_p, whole_option
 from recidia_plugins.encoders.target import TargetEncoder
 
 DEFAULT_WINDOW = 3
@@ -42,13 +41,20 @@ class FilteredTarget(TargetEncoder):
     ----------
     encoded_
         The columns that were replaced by rates.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"rating": [1, 1, 2, 2, 3, 3]})
+    >>> FilteredTarget().fit(X, [1, 1, 0, 0, 1, 0]).encoding_map()["encoding"].round(2).tolist()
+    [0.67, 0.38, 0.33]
     """
 
     def __init__(
         self,
         window: int | Mapping[str, int] = DEFAULT_WINDOW,
         weights: Sequence[float] | Mapping[str, Sequence[float]] | None = None,
-        levels: Mapping[str, Iterable[Any]] | None = None,
+        levels: Mapping[str, Iterable[Level]] | None = None,
         bins: int | Mapping[str, int] | None = None,
         select: str = "all",
         horizon: float | None = None,
@@ -64,26 +70,25 @@ class FilteredTarget(TargetEncoder):
 
     def check_options(self) -> None:
         super().check_options()
-        if self.select not in SELECTIONS:
-            raise RecidiaError(f"`select` cannot be {self.select!r}. {suggest(self.select, SELECTIONS)}")
-        self.settings_of("window"), self.settings_of("weights")
-        by_column = isinstance(self.window, Mapping) or isinstance(self.weights, Mapping)
-        self.filters_ = (
-            {c: _filter(self.setting("window", c), self.setting("weights", c)) for c in self.columns_}
-            if by_column
-            else dict.fromkeys(self.columns_, _filter(self.window, self.weights))
-        )
+        choice_option("select", self.select, SELECTIONS)
+        windows = self.for_each_column("window", self.window)
+        weights = self.for_each_column("weights", self.weights)
+        self.filters_ = {c: _filter(windows.get(c, DEFAULT_WINDOW), weights.get(c)) for c in self.columns_}
 
     def reach(self, column: str) -> int:
         return len(self.filters_[column]) // 2
 
     def chooses(self, codes: dict[str, Array], labels: Array, weights: Array | None) -> list[str]:
+        def bends(column: str) -> bool:
+            p = linearity_p(np.where(codes[column] < 0, np.nan, codes[column]), labels, weights)
+            return bool(
+                ndtri(p / 2) / np.sqrt(self.scales_[column]["design_effect"]) < ndtri(SIGNIFICANCE / 2)
+            )
+
         return [
             column
-            for column, found in codes.items()
-            if self.select == "all"
-            or self.scales_[column]["kind"] == "nominal"
-            or linearity_p(np.where(found < 0, np.nan, found), labels, weights) < SIGNIFICANCE
+            for column in codes
+            if self.select == "all" or self.scales_[column]["kind"] == "nominal" or bends(column)
         ]
 
     def ordinal_rates(self, column: str, events: Array, counts: Array) -> Array:
@@ -94,14 +99,11 @@ class FilteredTarget(TargetEncoder):
         )
 
 
-def _filter(window: Any, weights: Any) -> Array:
-    window = DEFAULT_WINDOW if window is None else window
-    if not (isinstance(window, Integral) and 0 < int(window) <= MAX_WINDOW and int(window) % 2):
-        raise RecidiaError(
-            f"`window` must be an odd number from 1 to {MAX_WINDOW}, such as 3, not {window!r}."
-        )
+def _filter(window: int, weights: Sequence[float] | None) -> Array:
+    if not whole_option("window", window, most=MAX_WINDOW) % 2:
+        raise RecidiaError(f"`window` must be an odd number, such as 3, not {window!r}.")
     if weights is None:
-        return np.where(np.arange(int(window)) == int(window) // 2, 2.0, 1.0)
+        return np.where(np.arange(window) == window // 2, 2.0, 1.0)
     alphas = np.asarray(weights, dtype=object)
     if alphas.ndim == 1 and all(isinstance(alpha, int | float | np.number) for alpha in alphas):
         alphas = alphas.astype(float)

@@ -1,9 +1,8 @@
 """The encoders that never look at the outcome."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
-from recidia.api import Design
+from recidia.api import Design, Level
 
 
 class Ranks(Design):
@@ -13,12 +12,19 @@ class Ranks(Design):
     ----------
     levels
         Scales by column, which make those columns ordinal.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"rating": ["high", "low", "medium"]})
+    >>> Ranks({"rating": ["low", "medium", "high"]}).fit_transform(X)["rating"].tolist()
+    [2.0, 0.0, 1.0]
     """
 
     expand_ordinal = False
     drop_reference = False
 
-    def __init__(self, levels: Mapping[str, Iterable[Any]] | None = None) -> None:
+    def __init__(self, levels: Mapping[str, Iterable[Level]] | None = None) -> None:
         self.levels = levels
 
 
@@ -29,6 +35,13 @@ class OneHot(Ranks):
     ----------
     levels
         Scales by column, which make those columns ordinal.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"rating": ["high", "low", "medium"]})
+    >>> OneHot({"rating": ["low", "medium", "high"]}).fit_transform(X).columns.tolist()
+    ['rating=low', 'rating=medium', 'rating=high']
     """
 
     expand_ordinal = True

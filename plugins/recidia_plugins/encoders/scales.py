@@ -1,25 +1,64 @@
-"""How a target encoder reads a column as positions on a scale.
-
-A scale is a plain dict, so that it saves. Its `size` positions are followed by two slots that `UNKNOWN` (−2)
-and `MISSING` (−1) index, so one array holds a number for every case.
-"""
+"""How a target encoder reads a column as positions on a scale."""
 
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import TypedDict
 
 import numpy as np
 import pandas as pd
 
 from recidia import RecidiaError
-from recidia.api import MISSING, Array, as_numbers, column_kind, level_codes, listed, scale_codes
-
-Scale: TypeAlias = dict[str, Any]
+from recidia.api import (
+    MISSING,
+    Array,
+    Level,
+    as_numbers,
+    column_kind,
+    level_codes,
+    listed,
+    quantile_edges,
+    scale_codes,
+)
 
 MAX_INTEGER_RANGE = 100_000
 _LONG = 2048
 
 
-def scale_of(values: pd.Series, levels: Iterable[Any] | None, bins: int | None, margin: int) -> Scale | None:
+class Scale(TypedDict, total=False):
+    """A column's positions, and what was learnt at each. It is a plain dict, so that it saves.
+
+    Each array has `size` positions and then two slots that `UNKNOWN` (−2) and `MISSING` (−1) index.
+
+    Attributes
+    ----------
+    kind
+        `nominal` or `ordinal`, with `levels`; `bins`, with the highest value of each but the last in `edges`; or
+        `integer`, which starts at `first` and has `margin` empty positions at each end.
+    many
+        Whether so many levels are in use that the training rows are cross-fitted.
+    design_effect
+        How many rows tell as much as one, where people repeat.
+    """
+
+    kind: str
+    size: int
+    levels: list[Level]
+    edges: Array
+    first: int
+    margin: int
+    events: Array
+    counts: Array
+    rates: Array
+    many: bool
+    design_effect: float
+    prior_rows: float
+    log_odds: Array
+    sd: Array
+    bend: float
+
+
+def scale_of(
+    values: pd.Series, levels: Iterable[Level] | None, bins: int | None, margin: int
+) -> Scale | None:
     """The column's scale, or None for numbers that pass through.
 
     An integer column gains `margin` empty positions at each end, for later values outside its range.
@@ -45,7 +84,7 @@ def positions(values: pd.Series, scale: Scale) -> Array:
         numbers = as_numbers(values)
         return np.where(np.isnan(numbers), MISSING, np.searchsorted(scale["edges"], numbers))
     if _plain_integers(values):
-        integers, first, last = values.values, scale["first"], scale["first"] + scale["size"] - 1
+        integers, first, last = values.to_numpy(), scale["first"], scale["first"] + scale["size"] - 1
         if len(integers) and first <= int(integers.min()) and int(integers.max()) <= last:
             # Both terms may wrap round in the narrow type, but their difference fits it.
             narrow = np.min_scalar_type(-scale["size"])
@@ -60,7 +99,7 @@ def positions(values: pd.Series, scale: Scale) -> Array:
     return np.asarray(np.nan_to_num(places, nan=MISSING), dtype=np.intp)
 
 
-def labelled_positions(scale: Scale) -> dict[int, Any]:
+def labelled_positions(scale: Scale) -> dict[int, Level]:
     """What to call each position that belongs to the scale proper."""
     if scale["kind"] == "integer":
         return {at: scale["first"] + at for at in range(scale["margin"], scale["size"] - scale["margin"])}
@@ -85,11 +124,17 @@ def tally(codes: Array, size: int, labels: Array, weights: Array | None) -> tupl
     return both[1::2], both[::2] + both[1::2]
 
 
+def design_effect(codes: Array, size: int, residuals: Array, person: Array) -> float:
+    """How much the variance of the levels' rates grows because a person's rows at one level are alike (Kish)."""
+    together = np.bincount(pd.factorize(person * (size + 2) + codes)[0], residuals)
+    return max(1.0, float(together @ together / (residuals @ residuals or 1)))
+
+
 def by_column(frame: pd.DataFrame) -> pd.DataFrame:
     """A long frame of integers that lie row by row in memory, as narrow columns, which read far faster."""
     if len(frame) < _LONG or frame.dtypes.nunique() != 1 or not _plain_integers(frame.iloc[:, 0]):
         return frame
-    if frame.iloc[:, 0].values.flags.contiguous:
+    if frame.iloc[:, 0].to_numpy().flags.contiguous:
         return frame
     values = frame.to_numpy()
     narrow = np.min_scalar_type(min(int(values.min()), -int(values.max()) - 1))
@@ -104,7 +149,7 @@ def _plain_integers(values: pd.Series) -> bool:
 
 
 def _integer_range(values: pd.Series, margin: int) -> Scale | None:
-    present = values.values if _plain_integers(values) else values.dropna().to_numpy()
+    present = (values if _plain_integers(values) else values.dropna()).to_numpy()
     if not len(present):
         return None
     low, high = int(present.min()), int(present.max())
@@ -120,7 +165,7 @@ def _quantile_bins(numbers: Array, bins: int) -> Scale | None:
     present = numbers[~np.isnan(numbers)]
     if not len(present) or present.min() == present.max():
         return None
-    edges = np.quantile(present, np.arange(1, bins) / bins, method="inverted_cdf")
+    edges = quantile_edges(present, bins, np.ones(len(present)))
     # Where many rows share the top value, they keep a bin of their own.
     edges = np.unique(np.minimum(edges, present[present < present.max()].max()))
     return {"kind": "bins", "size": len(edges) + 1, "edges": edges}

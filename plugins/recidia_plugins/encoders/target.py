@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from itertools import islice
-from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Literal, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,6 +18,7 @@ from recidia.api import (
     Encoder,
     Exhibit,
     Finding,
+    Level,
     Observed,
     ReportContext,
     Y,
@@ -29,11 +29,21 @@ from recidia.api import (
     stratified_folds,
     suggest,
     takes_observed,
+    whole_option,
 )
 from recidia_plugins.encoders.exhibits import encoding_exhibits
-from recidia_plugins.encoders.scales import Scale, by_column, labelled_positions, positions, scale_of, tally
+from recidia_plugins.encoders.scales import (
+    Scale,
+    by_column,
+    design_effect,
+    labelled_positions,
+    positions,
+    scale_of,
+    tally,
+)
 
 CROSS_FITTING_FOLDS = 5
+Setting = TypeVar("Setting")
 
 
 class TargetEncoder(Encoder):
@@ -45,7 +55,7 @@ class TargetEncoder(Encoder):
 
     many_nominal_levels: ClassVar[float] = 10
     many_ordinal_levels: ClassVar[float] = 30
-    levels: Mapping[str, Iterable[Any]] | None
+    levels: Mapping[str, Iterable[Level]] | None
     bins: int | Mapping[str, int] | None
     horizon: float | None
     random_state: int | None
@@ -54,10 +64,9 @@ class TargetEncoder(Encoder):
         """Refuse bad options, once `columns_` is known."""
         if not isinstance(self.levels, Mapping | None):
             raise RecidiaError("`levels` must give a scale for each column, as in { doft = [1, 2, 3] }.")
-        self.settings_of("levels")
-        for bins in self.settings_of("bins"):
-            if bins is not None and not (isinstance(bins, Integral) and 2 <= int(bins) <= 1000):
-                raise RecidiaError(f"`bins` must be a whole number from 2 to 1,000, not {bins!r}.")
+        self.for_each_column("levels", self.levels)
+        for bins in self.for_each_column("bins", self.bins).values():
+            whole_option("bins", bins, 2, 1000)
 
     def reach(self, column: str) -> int:
         """How many neighbours on each side a level draws on."""
@@ -75,7 +84,7 @@ class TargetEncoder(Encoder):
     def fit(
         self, X: Columns, y: Y, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
     ) -> Self:
-        self._lay_out(self._learn(X, y, sample_weight)[0])
+        self._lay_out(self._learn(X, y, sample_weight, groups)[0])
         return self
 
     @takes_observed
@@ -87,16 +96,10 @@ class TargetEncoder(Encoder):
         groups: ArrayLike | None = None,
     ) -> pd.DataFrame:
         """Fit, and encode the training rows. A column with many levels is cross-fitted by person."""
-        frame, codes, labels, weights = self._learn(X, y, sample_weight)
+        frame, codes, labels, weights, person = self._learn(X, y, sample_weight, groups)
         encoded = self._matrix(len(frame), codes, self._lay_out(frame))
         if crossed := [column for column in self.encoded_ if self.scales_[column]["many"]]:
-            person = y.person if groups is None and isinstance(y, Observed) else groups
-            folds = stratified_folds(
-                labels > 0.5,
-                None if person is None else np.asarray(person),
-                CROSS_FITTING_FOLDS,
-                self.random_state or 0,
-            )
+            folds = stratified_folds(labels > 0.5, person, CROSS_FITTING_FOLDS, self.random_state or 0)
             for column in crossed:
                 scale, output = self.scales_[column], encoded[:, self.terms_.index(column)]
                 for train, held in folds:
@@ -122,9 +125,11 @@ class TargetEncoder(Encoder):
     def report_items(self, context: ReportContext) -> list[Exhibit | Finding]:
         return encoding_exhibits(self, context)
 
-    def map_of(self, columns: list[str], **fields: str) -> pd.DataFrame:
+    def map_of(
+        self, columns: list[str], **fields: Literal["counts", "events", "rates", "log_odds", "sd"]
+    ) -> pd.DataFrame:
         """The arrays of `scales_` that `fields` names, as a frame with a row for each level."""
-        fields = {"count": "counts", "positives": "events"} | fields
+        fields = {"count": "counts", "positives": "events", **fields}
         rows = [
             (column, level, *(self.scales_[column][field][slot] for field in fields.values()))
             for column in columns
@@ -132,27 +137,26 @@ class TargetEncoder(Encoder):
         ]
         return pd.DataFrame(rows, columns=["column", "level", *fields])
 
-    def slots(self, column: str) -> dict[int, Any]:
+    def slots(self, column: str) -> dict[int, Level]:
         scale = self.scales_[column]
         return labelled_positions(scale) | ({MISSING: "(missing)"} if scale["counts"][MISSING] else {})
 
-    def setting(self, option: str, column: str, default: Any = None) -> Any:
-        """An option that is given once, or by column."""
-        given = getattr(self, option)
+    def for_each_column(
+        self, option: str, given: Mapping[str, Setting] | Setting | None
+    ) -> dict[str, Setting]:
+        """An option that is given once, or by column. Refuses the name of a column that is not there."""
         if not isinstance(given, Mapping):
-            return given
-        return next((value for name, value in given.items() if str(name) == column), default)
-
-    def settings_of(self, option: str) -> list[Any]:
-        """Every value given for an option. Refuses the name of a column that is not there."""
-        given = getattr(self, option)
-        if not isinstance(given, Mapping):
-            return [given]
+            return {} if given is None else dict.fromkeys(self.columns_, given)
         for name in set(map(str, given)) - set(self.columns_):
             raise RecidiaError(
                 f"`{option}` names {name!r}, which is no column. {suggest(name, self.columns_)}"
             )
-        return list(given.values())
+        return {str(name): value for name, value in given.items() if value is not None}
+
+    def independent_rows(self, scale: Scale) -> tuple[Array, Array]:
+        """By slot, the events and rows among unweighted, unrelated people who would tell as much."""
+        factor = self.rows_per_weight_ / scale["design_effect"]
+        return scale["events"] * factor, scale["counts"] * factor
 
     def prior_rows(self, scale: Scale) -> float:
         """How many rows at the base rate are added to each level that has no neighbours."""
@@ -160,7 +164,7 @@ class TargetEncoder(Encoder):
             return 0.0
         # The beta-binomial moment estimate: how much more the levels differ than chance would make them.
         seen = scale["counts"] > 0
-        events, counts = (scale[field][seen] * self.rows_per_weight_ for field in ("events", "counts"))
+        events, counts = (part[seen] for part in self.independent_rows(scale))
         chi_square = ((events - counts * self.base_rate_) ** 2 / counts).sum() / self.variance
         room = counts.sum() - counts @ counts / counts.sum() - (len(counts) - 1)
         share_between = (chi_square - (len(counts) - 1)) / max(room, 1.0)
@@ -172,8 +176,8 @@ class TargetEncoder(Encoder):
         return self.base_rate_ * (1 - self.base_rate_)
 
     def _learn(
-        self, X: Columns, y: "Y | None", sample_weight: ArrayLike | None
-    ) -> tuple[pd.DataFrame, dict[str, Array], Array, Array | None]:
+        self, X: Columns, y: "Y | None", sample_weight: ArrayLike | None, groups: ArrayLike | None
+    ) -> tuple[pd.DataFrame, dict[str, Array], Array, Array | None, Array | None]:
         frame = by_column(self.remember_columns(X))
         self.check_options()
         rows = X if isinstance(X, pd.DataFrame) else frame
@@ -187,29 +191,39 @@ class TargetEncoder(Encoder):
             1.0 if weights is None else effective_weights(labels, weights).sum() / weights.sum()
         )
         self.scales_: dict[str, Scale] = {}
-        codes = {}
-        for column, values in frame.items():
-            if (scale := self._scale(column, values)) is not None:
+        person = observed.person if groups is None else pd.factorize(np.asarray(groups))[0]
+        if person is not None:
+            check_paired(rows, person)
+            person, residuals = (
+                person.astype(np.int64),
+                (labels - self.base_rate_) * (1 if weights is None else weights),
+            )
+        codes, levels = {}, self.for_each_column("levels", self.levels)
+        bins = self.for_each_column("bins", self.bins)
+        for column in self.columns_:
+            values = frame[column]
+            # One number for `bins` means every column of floats; an integer column is a scale already.
+            cut = bins.get(column) if isinstance(self.bins, Mapping) or values.dtype.kind == "f" else None
+            if (
+                scale := scale_of(values, levels.get(column), cut, margin=self.reach(column) + 1)
+            ) is not None:
                 codes[column] = positions(values, scale)
                 scale["events"], scale["counts"] = tally(codes[column], scale["size"], labels, weights)
                 most = self.many_nominal_levels if scale["kind"] == "nominal" else self.many_ordinal_levels
                 scale["many"] = bool(np.count_nonzero(scale["counts"][:-2]) > most)
+                scale["design_effect"] = (
+                    1.0 if person is None else design_effect(codes[column], scale["size"], residuals, person)
+                )
                 scale["prior_rows"] = self.prior_rows(scale)
                 self.scales_[column] = scale
         self.encoded_ = self.chooses(codes, labels, weights)
         for column, scale in self.scales_.items():
             scale["rates"] = self._rates(column, scale["events"], scale["counts"])
-        return frame, codes, labels, weights
-
-    def _scale(self, column: str, values: pd.Series) -> Scale | None:
-        # One number for `bins` means every column of floats; an integer column is a scale already.
-        binned = isinstance(self.bins, Mapping) or (self.bins is not None and values.dtype.kind == "f")
-        bins = self.setting("bins", column) if binned else None
-        return scale_of(values, self.setting("levels", column), bins, margin=self.reach(column) + 1)
+        return frame, codes, labels, weights, person
 
     def _rates(self, column: str, events: Array, counts: Array) -> Array:
         scale = self.scales_[column]
-        prior = scale["prior_rows"] / self.rows_per_weight_
+        prior = scale["prior_rows"] * scale["design_effect"] / self.rows_per_weight_
         rates = self.rate(events + prior * self.base_rate_, counts + prior)
         if scale["kind"] != "nominal" and scale["size"]:
             rates[:-2] = self.ordinal_rates(column, events[:-2], counts[:-2])

@@ -1,8 +1,8 @@
 """A blend of other models."""
 
 import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol, cast
 
 import numpy as np
 import pandas as pd
@@ -12,15 +12,19 @@ import recidia as rc
 from recidia.api import (
     Array,
     AtHorizons,
+    Columns,
     Design,
     Exhibit,
     Finding,
     Observed,
+    PredictsWhen,
+    PredictsWhether,
     ReportContext,
     Timed,
     as_horizons,
     fill_unset,
     fit_model,
+    has,
     listed,
     model_input,
     raw_columns,
@@ -37,6 +41,25 @@ DEFAULT_MEMBERS = {
 ONE_FOLD_ROWS = 100_000
 # The pull towards equal weights, as the precision of a normal prior on each.
 _PRIOR_PRECISION = 16.0
+
+
+class Member(Protocol):
+    """A classifier or a survival model.
+
+    Examples
+    --------
+    >>> priors = np.arange(200)[:, None] % 10
+    >>> stack = Stack(["baseline", "logistic"]).fit(priors, priors[:, 0] > 5)
+    >>> stack.weights_.round(1).tolist()
+    [0.0, 1.0]
+    """
+
+    @property
+    def fit(self) -> Callable[..., object]: ...
+
+
+class Instrument(Protocol):
+    def instrument(self, X: Columns) -> Array: ...
 
 
 class Stack(EitherOutcome):
@@ -63,11 +86,11 @@ class Stack(EitherOutcome):
     design_: Design
     horizons_: Array | None
     labels_: list[str]
-    members_: list[Any]
+    members_: list[Member]
 
     def __init__(
         self,
-        models: Sequence[str | Mapping[str, Any] | rc.Use] | None = None,
+        models: Sequence[str | Mapping[str, object] | rc.Use] | None = None,
         folds: int = 5,
         horizons: Sequence[float] | None = None,
         n_jobs: int | None = None,
@@ -86,9 +109,7 @@ class Stack(EitherOutcome):
     def _instruments(self) -> list[str]:
         """Their columns may be mostly blank, and reach no other member."""
         members = (rc.model(use.name, **use.options) for use in self._uses(()))
-        return [
-            column for member in members if hasattr(member, "instrument") for column in raw_columns(member)
-        ]
+        return [column for member in members if has(member, Instrument) for column in raw_columns(member)]
 
     def learn(self, frame: pd.DataFrame, observed: Observed) -> None:
         whole_option("folds", self.folds, 2, 100)
@@ -106,7 +127,7 @@ class Stack(EitherOutcome):
         self.design_ = Design()
         encoded = self.design_.fit_transform(frame.drop(columns=self._instruments()))
 
-        def fitted(member: Any, rows: Array) -> Any:
+        def fitted(member: Member, rows: Array) -> Member:
             given = model_input(member, encoded, frame).iloc[rows]
             return fit_model(clone(member), given, observed.take(rows))
 
@@ -136,11 +157,10 @@ class Stack(EitherOutcome):
         return np.asarray(np.clip(blend, 0, 1))
 
     def incidences(self, frame: pd.DataFrame, horizons: Array) -> Array:
-        if self.causes_ > 1 and all(isinstance(member, Timed) for member in self.members_):
+        timed = [member for member in self.members_ if isinstance(member, Timed)]
+        if self.causes_ > 1 and len(timed) == len(self.members_):
             encoded = self.design_.transform(frame)
-            curves = [
-                m.incidences(m.known_columns(model_input(m, encoded, frame)), horizons) for m in self.members_
-            ]
+            curves = [m.incidences(m.known_columns(model_input(m, encoded, frame)), horizons) for m in timed]
             causes = min(map(len, curves))
             return np.tensordot(self.weights_, [each[:causes] for each in curves], axes=1).clip(0, 1)
         return self.risks(frame, horizons)[None]
@@ -174,10 +194,10 @@ class Stack(EitherOutcome):
                 )
         return uses
 
-    def _built(self, use: rc.Use) -> Any:
+    def _built(self, use: rc.Use) -> Member:
         horizons = None if self.horizons_ is None else self.horizons_.tolist()
         member = rc.model(use.name, **{"horizons": horizons, **use.options})
-        if horizons is None and not hasattr(member, "predict_proba"):
+        if horizons is None and not has(member, PredictsWhether):
             raise rc.RecidiaError(
                 f"The member {use.label} of `stack` predicts when, but the outcome has no time."
             )
@@ -214,11 +234,11 @@ class Stack(EitherOutcome):
             self.weights_ = shares / shares.sum()
 
 
-def _risks(member: Any, given: pd.DataFrame, horizons: Array | None) -> Array:
+def _risks(member: Member, given: pd.DataFrame, horizons: Array | None) -> Array:
     if horizons is None:
-        return np.asarray(member.predict_proba(given)[:, 1:])
+        return np.asarray(cast(PredictsWhether, member).predict_proba(given)[:, 1:])
     if not isinstance(member, AtHorizons) or horizons.max() > member.horizons_[-1]:
-        return np.asarray(member.predict_risk(given, horizons))
+        return np.asarray(cast(PredictsWhen, member).predict_risk(given, horizons.tolist()))
     # A classifier knows its own horizons only. Its risk rises in straight lines between them, from 0.
     knots = np.append(0, member.horizons_)
     shares = np.array([np.interp(horizons, knots, unit) for unit in np.eye(len(knots))[1:]])

@@ -23,6 +23,14 @@ def recidia_models() -> list[ModelSpec]:
             default_for={"survival": range(sys.maxsize)},
         ),
         _model(
+            "flexible_cox",
+            f"{__name__}.flexible:FlexibleCox",
+            "Penalised Cox regression whose effects may bend and change over time",
+            provides=("curves", "exact_shap"),
+            label="Flexible Cox regression",
+            reference="Gray (1992); MacKay (1992)",
+        ),
+        _model(
             "fine_gray",
             f"{__name__}.fine_gray:FineGray",
             "Regression of the cumulative incidence under competing events",

@@ -184,7 +184,7 @@ def test_under_censoring_the_rates_are_those_of_the_true_risks():
     ("options", "message"),
     [
         ({"window": 4}, "odd number"),
-        ({"window": "3"}, "odd number"),
+        ({"window": "3"}, "whole number"),
         ({"window": {"y": 3}}, "no column"),
         ({"weights": [1, 1]}, "`weights`"),
         ({"weights": [1, -1, 1]}, "`weights`"),

@@ -89,7 +89,7 @@ def test_the_default_members_beat_the_baseline_and_save_without_rows(survival, t
     loaded = rc.load(result.save(tmp_path / "stack.recidia")).predict(people(20))
     fitted = result.fitted("stack")
     expected = fitted.risk(dataset().schema.prepare(people(20), fitted.columns))
-    np.testing.assert_allclose(loaded.drop(columns="id"), expected)
+    np.testing.assert_allclose(loaded.filter(regex=r"^risk(_\d+)?$"), expected)
 
 
 def test_a_member_that_holds_rows_is_saved_only_on_request(tmp_path):

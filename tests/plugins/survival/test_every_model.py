@@ -16,13 +16,14 @@ from tests.plugins.survival.helpers import cohort, t8
 
 QUICK = {
     "cox": {},
+    "flexible_cox": {},
     "aft": {},
     "survival_forest": {"n_estimators": 20, "random_state": 0},
     "deepsurv": {"max_epochs": 10, "random_state": 0},
 }
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 every_model = pytest.mark.parametrize("name", QUICK)
-step_curves = pytest.mark.parametrize("name", ["cox", "survival_forest", "deepsurv"])
+step_curves = pytest.mark.parametrize("name", ["cox", "flexible_cox", "survival_forest", "deepsurv"])
 regressions = pytest.mark.parametrize("name", ["cox", "aft"])
 
 

@@ -1,24 +1,28 @@
 """The weight-of-evidence encoder."""
 
-from numbers import Integral, Real
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from attrs import asdict
+from numpy.typing import ArrayLike
 from scipy.special import logit
 
 from recidia.api import (
     Bands,
+    Columns,
     Encoder,
     Exhibit,
     Finding,
     RecidiaError,
     ReportContext,
+    Y,
     as_weights,
     check_paired,
     is_survival,
+    number_option,
     two_classes,
+    whole_option,
 )
 
 _FEWEST_PEOPLE = 10
@@ -38,6 +42,13 @@ class WeightOfEvidence(Encoder):
         handing people their own outcome.
     smoothing
         Each band counts this many more people, at the base rate.
+
+    Examples
+    --------
+    >>> X = pd.DataFrame({"employed": ["no"] * 40 + ["yes"] * 40})
+    >>> encoder = WeightOfEvidence().fit(X, [1] * 30 + [0] * 40 + [1] * 10)
+    >>> encoder.transform(X)["employed"].round(2).unique().tolist()
+    [0.85, -0.85]
     """
 
     def __init__(self, bins: int = 10, min_share: float = 0.05, smoothing: float = 10.0) -> None:
@@ -45,8 +56,10 @@ class WeightOfEvidence(Encoder):
         self.min_share = min_share
         self.smoothing = smoothing
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        self._check_options()
+    def fit(self, X: Columns, y: Y, sample_weight: ArrayLike | None = None) -> Self:
+        whole_option("bins", self.bins, least=2)
+        number_option("min_share", self.min_share, most=0.5, closed="both")
+        number_option("smoothing", self.smoothing, closed="neither")
         frame = self.remember_columns(X)
         check_paired(X, y)
         if is_survival(y):
@@ -71,7 +84,7 @@ class WeightOfEvidence(Encoder):
             self.information_.append(float(gaps @ evidence))
         return self
 
-    def transform(self, X: Any) -> pd.DataFrame:
+    def transform(self, X: Columns) -> pd.DataFrame:
         frame = self.known_columns(X)
         columns = zip(frame.items(), self.bands_, self.evidence_, strict=True)
         encoded = [evidence[Bands(**bands).codes(values)] for (_, values), bands, evidence in columns]
@@ -110,11 +123,3 @@ class WeightOfEvidence(Encoder):
                 rates=("weight_of_evidence",),
             ),
         ]
-
-    def _check_options(self) -> None:
-        if not (isinstance(self.bins, Integral) and self.bins >= 2):
-            raise RecidiaError(f"`bins` must be a whole number of 2 or more, not {self.bins!r}.")
-        if not (isinstance(self.min_share, Real) and 0 <= self.min_share <= 0.5):
-            raise RecidiaError(f"`min_share` must be from 0 to 0.5, not {self.min_share!r}.")
-        if not (isinstance(self.smoothing, Real) and 0 < self.smoothing < np.inf):
-            raise RecidiaError(f"`smoothing` must be above 0, not {self.smoothing!r}.")

@@ -1,8 +1,7 @@
 """interpret fits the model. It is kept as look-up tables, so it is saved without pickle."""
 
 import warnings
-from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,14 +13,18 @@ from recidia.api import (
     Array,
     Bands,
     Classifier,
+    Columns,
     Exhibit,
     Finding,
-    RecidiaError,
     ReportContext,
     Training,
     stratified_holdout,
+    whole_option,
 )
 from recidia_ebm.shapes import shape_exhibits
+
+if TYPE_CHECKING:
+    from interpret.glassbox import ExplainableBoostingClassifier
 
 _LIMITS = {"interactions": (0, 100), "max_bins": (2, 256), "min_people": (1, 10**6), "outer_bags": (1, 100)}
 _HELD_OUT = 0.15
@@ -41,6 +44,12 @@ class Ebm(Classifier):
         How many fits are averaged. Each stops early, on 15% of the people.
     learning_rate
         The size of a boosting step.
+
+    Examples
+    --------
+    >>> priors = np.arange(200)[:, None] % 10
+    >>> Ebm(outer_bags=1, random_state=0).fit(priors, priors[:, 0] > 5).predict([[1], [9]]).tolist()
+    [False, True]
     """
 
     def __init__(
@@ -63,16 +72,13 @@ class Ebm(Classifier):
 
     def fit_matrix(self, frame: pd.DataFrame) -> Array:
         for option, (least, most) in _LIMITS.items():
-            if not (isinstance(value := getattr(self, option), Integral) and least <= int(value) <= most):
-                raise RecidiaError(
-                    f"`{option}` must be a whole number from {least} to {most:,}, not {value!r}."
-                )
+            whole_option(option, self.get_params()[option], least, most)
         self.bands_ = [
             asdict(Bands.of(values, self.max_bins, self.min_people)) for _, values in frame.items()
         ]
         return self.matrix(frame)
 
-    def matrix(self, X: pd.DataFrame) -> Array:
+    def matrix(self, X: Columns) -> Array:
         """Each person's band of each feature."""
         columns = zip(self.known_columns(X).items(), self.bands_, strict=True)
         return np.column_stack([Bands(**bands).codes(values) for (_, values), bands in columns])
@@ -91,7 +97,7 @@ class Ebm(Classifier):
                 scores = booster.eval_terms(self.with_gaps(grid))[:, number]
             self.tables_.append(scores.reshape(sizes[term]))
 
-    def booster(self, data: Training) -> Any:
+    def booster(self, data: Training) -> "ExplainableBoostingClassifier":
         """interpret's own model, fitted on the bands."""
         from interpret.glassbox import ExplainableBoostingClassifier
 
