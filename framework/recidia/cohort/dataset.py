@@ -36,6 +36,7 @@ from recidia.errors import RecidiaError
 from recidia.io.column import Column
 from recidia.io.table import Table
 from recidia.levels import distinct_levels, level_key
+from recidia.observed import Observed
 
 
 class Dataset:
@@ -182,7 +183,7 @@ class Dataset:
         outcomes = (
             outcomes_from(records, rows, log) if self.outcome.records else read_outcomes(source, rows, log)
         )
-        self.definitions, self._clock = in_words(records), records.clock
+        self.definitions, self._endings = in_words(records), records.endings
         if records.tables:
             outcomes = outcomes.of_people(records.person[outcomes.rows])
         elif self._ids is not None:
@@ -261,10 +262,15 @@ class Dataset:
         rest._settle(outcomes, slices)
         return rest
 
+    def observed_on(self, day: float) -> Observed:
+        """The outcome as it was known on a day, counted from 1970. It needs `start`."""
+        if self._endings is not None:
+            return self._endings.observed_on(day, self._outcomes)
+        assert self.start_days is not None
+        return self.observed.until(self.time_at_risk(np.maximum(day - self.start_days, 0)))
+
     def time_at_risk(self, span: Array) -> Array:
         """For each row, how much of a stretch of calendar time from its landmark counts on the clock of `time`."""
-        if self._clock is not None and self.start_days is not None:
-            return self._clock.at_liberty(self.source_rows, self.start_days, span)
         if self.slices is None or not self.has_gaps:
             return span
         return np.where(np.isinf(span), span, time_at_risk(self.slices._outcomes, self._outcomes, span))
@@ -368,6 +374,8 @@ class Dataset:
                 *filter(None, [self._outcomes.derived]),
             ]
         for piece in (piece for table in tables for piece in table.content()):
+            digest.update(piece)
+        for piece in self._endings.content() if self._endings else ():  # a temporal split reads these again
             digest.update(piece)
         return digest.hexdigest()
 

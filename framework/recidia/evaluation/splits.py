@@ -153,7 +153,7 @@ class Validation:
             f"Trained on the {len(train):,} rows whose {self.column} {sides[0]}, "
             f"and tested on the {len(test):,} whose {self.column} {sides[1]}."
         )
-        if self.scheme == "temporal" and self._timeline(dataset).time_available() is None:
+        if self.scheme == "temporal" and self._timeline(dataset).known_at_cutoff() is None:
             text += " Outcomes after the cut-off could not be told apart, so training may have used some."
         elif self.scheme == "temporal":
             text += " Training used only the outcomes observed by the cut-off"
@@ -230,8 +230,8 @@ class Validation:
         return Timeline(dataset, self.column, self.cutoff, self.time_unit or unit)
 
     def _censored(self, dataset: Dataset, train: Array) -> Observed:
-        observed, available = dataset.observed.take(train), self._timeline(dataset).time_available()
-        return observed if available is None else observed.until(available[train])
+        known = self._timeline(dataset).known_at_cutoff()
+        return (dataset.observed if known is None else known).take(train)
 
     def _check(self, observed: Observed, part: str, horizons: tuple[float, ...]) -> None:
         way = {

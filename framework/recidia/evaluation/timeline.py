@@ -7,6 +7,7 @@ from recidia.arrays import Array
 from recidia.cohort.dataset import Dataset
 from recidia.errors import RecidiaError, listed
 from recidia.io.dates import read_date
+from recidia.observed import Observed
 
 DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 _SHORTEST_IN_DAYS = 180  # a follow-up with smaller numbers may well be in another unit
@@ -36,21 +37,22 @@ class Timeline:
             )
         return column.numbers("A temporal split needs dates or years.") - float(self.cutoff)
 
-    def time_available(self) -> Array | None:
-        """For how long each row had been at risk at the cut-off, if that is known."""
+    def known_at_cutoff(self) -> Observed | None:
+        """Each row's outcome as it stood at the cut-off, if that can be told."""
         data, column = self.data, self.data.column(self.column)
         if data.observed.time is None:
             return None
         if data.start_days is not None:
             day = self._cutoff_day(column.day_first if column.is_dates() else None)
-            return None if np.isnan(day) else data.time_at_risk(np.maximum(day - data.start_days, 0))
+            return None if np.isnan(day) else data.observed_on(day)
         by_period = len(data.outcome.flags) > 1
         if not self.time_unit and (by_period or not column.is_dates()):
             return None
         # Of a release year, only its end is certain.
         days = -self.since_cutoff() if column.is_dates() else -(self.since_cutoff() + 1) * DAYS_IN["years"]
         span = days / DAYS_IN[self.unit()] - (0 if data.landmarks is None else data.landmarks)
-        return data.time_at_risk(np.maximum(np.floor(span + 0.01) if by_period else span, 0))
+        span = np.maximum(np.floor(span + 0.01) if by_period else span, 0)
+        return data.observed.until(data.time_at_risk(span))
 
     def unit(self) -> str:
         """Months taken for days would let outcomes from after the cut-off into training."""

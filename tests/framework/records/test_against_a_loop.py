@@ -177,6 +177,17 @@ def test_the_outcome_equals_a_loop(rows, records, spells, has_known, extracted, 
     assert list(zip(data.observed.time, causes, strict=True))[len(ANCHOR_ROWS) :] == expected
 
 
+@settings(max_examples=30)
+@given(some_rows, st.lists(record(), max_size=8), st.lists(record(), max_size=4), days, st.integers(0, 3))
+def test_the_outcome_on_an_earlier_day_is_that_of_an_extract_made_then(rows, records, spells, day, wait):
+    data = from_records(rows, records, spells, True, 20, wait)
+    then = data.observed_on(DAY_ZERO.value / 864e11 + day)
+    codes = {name.removeprefix("records where "): code for code, name in data.causes.items()}
+    expected = [followed(*row, records, spells, True, day, wait) for row in rows]
+    found = list(zip(then.time, then.status, strict=True))[len(ANCHOR_ROWS) :]
+    assert found == [(time, codes.get(cause, 0)) for time, cause in expected]
+
+
 @given(some_rows, st.lists(record(), max_size=6), st.lists(record(), max_size=4))
 def test_columns_are_derived_again_on_the_day_of_each_landmark(rows, records, spells):
     data = from_records(rows, records, spells, True, 20, 0, landmarks=[0, 2, 4])
@@ -200,6 +211,49 @@ def test_columns_are_derived_again_on_the_day_of_each_landmark(rows, records, sp
 def test_years_count_as_ages_do(born, day, age):
     earlier, later = (np.array([text], "datetime64[D]").astype(float) for text in (born, day))
     assert whole_years(earlier, later) == age
+
+
+@settings(max_examples=25)
+@given(st.lists(st.tuples(st.integers(-2, 2), st.integers(-2, 2), st.integers(0, 2)), min_size=1, max_size=8),
+       st.sampled_from(["1968-02-29", "1999-12-31", "2000-02-29"]), st.integers(15, 20))  # fmt: skip
+def test_years_equal_a_count_of_birthdays(offsets, around, years):
+    """Births and first records lie within days of the same anniversary, and some people have no record."""
+    around, day = pd.Timestamp(around), pd.Timedelta(days=1)
+    born = [around + birth * day for birth, _, _ in offsets]
+    first = [around + pd.DateOffset(years=years) + charge * day for _, charge, _ in offsets]
+    charged = [
+        (person, first[person] + 400 * later * day)
+        for person, each in enumerate(offsets)
+        for later in range(each[2])
+    ]
+    rows = pd.DataFrame(
+        {"person": [*range(len(born)), 9, 9], "born": [*born, around, around], "start": "2024-02-28"}
+    )
+    data = rc.Dataset(
+        rows.assign(event=rows.index == 0),
+        rc.Outcome("event", start="start"),
+        id="person",
+        records={
+            "records": rc.Records(pd.DataFrame([*charged, (9, DAY_ZERO)], columns=["person", "date"]), "date")
+        },
+        derived={
+            "first": {"first": "records"},
+            "age": {"years": ["born", "start"]},
+            "onset": {"years": ["born", "first"]},
+        },
+    )
+
+    def birthdays(birth, by):
+        return sum(
+            (year, birth.month, birth.day) <= (by.year, by.month, by.day)
+            for year in range(birth.year + 1, 2030)
+        )
+
+    expected = [
+        [birthdays(birth, pd.Timestamp("2024-02-28")), birthdays(birth, charge) if records else nan]
+        for birth, charge, (_, _, records) in zip(born, first, offsets, strict=True)
+    ]
+    np.testing.assert_array_equal(data.columns(["age", "onset"])[:-2], expected)
 
 
 def test_keys_too_long_to_carry_a_position_are_sorted_alike():

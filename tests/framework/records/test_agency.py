@@ -179,10 +179,10 @@ def test_the_fingerprint_follows_the_records(small):
     assert len({cohort(small | {"charges": each}).fingerprint for each in changed}) == 3
 
 
-def test_a_calendar_span_is_counted_in_days_at_liberty(small):
+def test_days_in_custody_do_not_count_on_any_day_of_extraction(small):
     data, calendar = (cohort(small, evolve(OUTCOME, custody=custody)) for custody in ("custody", None))
     assert (data.observed.time < calendar.observed.time).any()
-    np.testing.assert_array_equal(data.time_at_risk(calendar.observed.time), data.observed.time)
+    pd.testing.assert_frame_equal(data.observed_on(np.inf).as_y(), data.y)
 
 
 @pytest.fixture(scope="module")

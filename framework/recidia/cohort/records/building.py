@@ -78,13 +78,14 @@ def in_words(records: CaseRecords) -> pd.DataFrame:
     for place, ending in enumerate(outcome.ending_records):
         text = f"The first record in {with_conditions(*ending)}, dated after the start."
         sentences.append(("Competing event" if place else "Event", text))
-    if outcome.records:
+    if records.endings:
         end = (
             f"{outcome.follow_up:g} days after the start"
             if isinstance(outcome.follow_up, int | float)
             else outcome.follow_up
         )
-        text = f"From {outcome.start} until {f'{records.wait:,} days before ' if records.wait else ''}{end}."
+        wait = records.endings.wait
+        text = f"From {outcome.start} until {f'{wait:,} days before ' if wait else ''}{end}."
         text += f" Days in a spell of {outcome.custody} do not count." if outcome.custody else ""
         sentences.append(("Follow-up", text))
     sentences += [(name, derived.in_words()) for name, derived in schema.definitions.derived.items()]

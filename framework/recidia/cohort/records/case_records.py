@@ -7,7 +7,7 @@ import pandas as pd
 from attrs import define, evolve, field
 
 from recidia.arrays import Array
-from recidia.cohort.records.follow_up import Custody, LibertyClock
+from recidia.cohort.records.follow_up import Custody, Endings, LibertyClock
 from recidia.cohort.records.history import History, whole_years
 from recidia.cohort.records.joins import check_join
 from recidia.cohort.records.people import People, read_ids
@@ -30,7 +30,7 @@ class CaseRecords:
     start: Array
     tables: dict[str, RecordTable] = field(factory=dict)
     clock: LibertyClock | None = None
-    wait: int = 0
+    endings: Endings | None = None
 
     @classmethod
     def join(cls, source: Source, tables: Mapping[str, tuple[Records, Table]], log: Log) -> "CaseRecords":

@@ -1,13 +1,15 @@
 """The outcome, as the first qualifying record after each row's start."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
-from recidia.arrays import Array
+from recidia.arrays import Array, Level
+from recidia.cohort.followed import Outcomes
 from recidia.cohort.records.table import RecordTable
 from recidia.cohort.records.timeline import Seen, Timeline
+from recidia.observed import Observed
 
 LAG_SHARE = 0.95  # of the records are in the table once the default `wait` has passed
 _NEVER = 10**6  # a day that stands for a blank `end`
@@ -15,24 +17,24 @@ _NEVER = 10**6  # a day that stands for a blank `end`
 
 @frozen(eq=False)
 class Qualifying:
-    """The records of a table that meet some conditions."""
+    """The records of a table that meet some conditions. `known` has a day for each record of the table."""
 
-    table: RecordTable
     timeline: Timeline
+    known: Array | None
 
     @classmethod
     def of(cls, table: RecordTable, conditions: Sequence[str]) -> "Qualifying":
-        return cls(table, table.by_date.only(table.meeting(conditions)))
+        return cls(table.by_date.only(table.meeting(conditions)), table.known)
 
     def first_after(self, person: Array, start: Array, until: Array, known_by: Array) -> Array:
         """The day of each row's first record in (`start`, `until`] that was known in time, or NaN."""
-        timeline, known = self.timeline, self.table.known
+        timeline, known = self.timeline, self.known
         low, high = timeline.after(person, start), timeline.after(person, until)
         return timeline.days(timeline.search(low, high, known_by, None if known is None else Seen(known)))
 
     def pending(self, person: Array, start: Array) -> Array:
         """Which rows have a record from before their start that became known only after it."""
-        timeline, known = self.timeline, self.table.known
+        timeline, known = self.timeline, self.known
         if known is None or not len(timeline):
             return np.zeros(len(person), dtype=bool)
         # The latest day on which any of a person's records so far became known.
@@ -47,9 +49,9 @@ class Qualifying:
         A recent record can only be in the table if its lag was short. Lynden-Bell's estimator for
         right-truncated data allows for that, by judging each lag among the records old enough to show it.
         """
-        if self.table.known is None:
+        if self.known is None:
             return 0
-        known, date = self.table.known[self.timeline.records], self.table.date[self.timeline.records]
+        known, date = self.known[self.timeline.records], self.timeline.days(np.arange(len(self.timeline)))
         date, known = date[~np.isnan(known)], known[~np.isnan(known)]
         if not len(known):
             return 0
@@ -121,3 +123,44 @@ class LibertyClock:
         """How many of the `span` days after `start` each row spent at liberty."""
         counted = np.where(np.isfinite(span), np.maximum(span, 0), 0)
         return np.asarray(span - self.custody.days_inside(self.person[rows], start, start + counted))
+
+
+@frozen(eq=False)
+class Endings:
+    """The records that end follow-up, by the name of their cause, with the event first.
+
+    `person`, and the day on which their records were `extracted`, have an entry for each row of the data.
+    """
+
+    causes: Mapping[Level, Qualifying]
+    person: Array
+    extracted: Array
+    wait: int
+    clock: LibertyClock | None
+
+    def follow(self, rows: Array, start: Array, as_of: float = np.inf) -> tuple[Array, Array, Array]:
+        """The cause, day and time at risk at which each follow-up ends, by the records known on the day `as_of`."""
+        known_by = np.minimum(self.extracted[rows], as_of)
+        until = np.maximum(known_by - self.wait, start)
+        cause, day = np.zeros(len(rows), dtype=np.int8), until.copy()
+        for code, ending in enumerate(self.causes.values(), 1):
+            first = ending.first_after(self.person[rows], start, until, known_by)
+            sooner = (first < day) | ((first == day) & (cause == 0))  # on one day, the first listed counts
+            cause[sooner], day[sooner] = code, first[sooner]
+        time = day - start
+        return cause, day, time if self.clock is None else self.clock.at_liberty(rows, start, time)
+
+    def observed_on(self, day: float, outcomes: Outcomes) -> Observed:
+        """These rows' outcome, had the records been extracted on that day."""
+        assert outcomes.start is not None
+        cause, _, time = self.follow(outcomes.rows, outcomes.start, day)
+        codes = {name: code for code, name in outcomes.causes.items()}
+        # A cause that the cohort never has is not one of its models' causes, so it censors.
+        ended = Observed.of_causes(np.array([0, *(codes.get(name, 0) for name in self.causes)])[cause], time)
+        return evolve(outcomes.observed, event=ended.event, cause=ended.cause, time=time)
+
+    def content(self) -> Iterator[bytes]:
+        """Whose each record is, its date and when it became known, for a hash."""
+        for ending in self.causes.values():
+            yield ending.timeline.keys.tobytes()
+            yield b"" if ending.known is None else ending.known[ending.timeline.records].tobytes()

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from recidia.arrays import Array
+from recidia.arrays import Array, Level
 from recidia.cohort.followed import Outcomes
 from recidia.cohort.outcomes import MOST_BLANK, follow_up_lengths, numbered, start_days
 from recidia.cohort.records.case_records import CaseRecords
-from recidia.cohort.records.follow_up import LAG_SHARE, Custody, Qualifying
+from recidia.cohort.records.follow_up import LAG_SHARE, Custody, Endings, Qualifying
 from recidia.cohort.records.settings import with_conditions
 from recidia.cohort.records.table import in_records
 from recidia.cohort.settings import Outcome
@@ -19,10 +19,13 @@ from recidia.observed import Observed
 def outcomes_from(records: CaseRecords, rows: Array, log: Log) -> Outcomes:
     """Those of `rows` that were followed, each with the first record that ended its follow-up."""
     source, outcome = records.source, records.source.schema.outcome
-    endings = []
+    causes: dict[Level, Qualifying] = {}
     for name, conditions in outcome.ending_records:
         with in_records(name):
-            endings.append(Qualifying.of(records.tables[name], conditions))
+            causes.setdefault(
+                with_conditions(name, conditions), Qualifying.of(records.tables[name], conditions)
+            )
+    events = next(iter(causes.values()))
     start = np.asarray(start_days(source, rows))
     known_by = start + np.floor(np.asarray(follow_up_lengths(source, rows, start)))
     if (blank := np.isnan(known_by)).mean() > MOST_BLANK:
@@ -31,7 +34,7 @@ def outcomes_from(records: CaseRecords, rows: Array, log: Log) -> Outcomes:
             "someone was observed, so fill it in."
         )
     log.count("Left out: blank follow_up", blank.sum())
-    records.wait = wait = _wait(outcome, endings[0], log)
+    wait = _wait(outcome, events, log)
     followed = known_by - wait > start
     log.count("Left out: start too late to be followed", (~followed & ~blank).sum())
     if not followed.any():
@@ -42,7 +45,7 @@ def outcomes_from(records: CaseRecords, rows: Array, log: Log) -> Outcomes:
     order = np.flatnonzero(followed)
     order = order[records.in_order(rows[order])]
     person, start, known_by = records.person[rows[order]], start[order], known_by[order]
-    endings[0].table.check_reaches(
+    records.tables[str(outcome.records)].check_reaches(
         known_by,
         "the end of follow-up",
         "If it is incomplete, the rates are too low: check `follow_up`.",
@@ -50,22 +53,17 @@ def outcomes_from(records: CaseRecords, rows: Array, log: Log) -> Outcomes:
     )
     log.count(
         "Rows with an earlier record that became known only after the start",
-        endings[0].pending(person, start).sum(),
+        events.pending(person, start).sum(),
         "Such a record is neither history nor the event",
     )
 
-    cause, day = np.zeros(len(order), dtype=np.int8), known_by - wait
-    for code, ending in enumerate(endings, 1):
-        first = ending.first_after(person, start, known_by - wait, known_by)
-        sooner = (first < day) | ((first == day) & (cause == 0))  # on one day, the first listed counts
-        cause[sooner], day[sooner] = code, first[sooner]
-    time = day - start
+    extracted = np.full(len(records.person), np.nan)
+    extracted[rows[order]] = known_by
+    records.endings = Endings(causes, records.person, extracted, wait, records.clock)
+    cause, day, time = records.endings.follow(rows[order], start)
     if records.clock is not None:
-        time -= records.clock.custody.days_inside(person, start, day)
         _review_custody(records.clock.custody, person, day, cause, time, log)
-    names = [with_conditions(*ending) for ending in outcome.ending_records]
-    causes = dict(enumerate(names, 1))
-    outcomes = Outcomes(rows[order], Observed.of_causes(cause, time), start, causes)
+    outcomes = Outcomes(rows[order], Observed.of_causes(cause, time), start, dict(enumerate(causes, 1)))
     return numbered(outcomes.take(order.argsort(kind="stable")), log)
 
 
