@@ -33,11 +33,15 @@ def observed_expected_influence(sample: Sample, risk: Array) -> Influence:
 
 
 def calibration_slope_influence(sample: Sample, risk: Array) -> Influence:
-    return Influence(*_slope(sample.events, risk, sample.weights), sample.rarer, scale=None)
+    value, pull = _slope(sample.events, risk, sample.weights)
+    weights = sample.weights / sample.weights.sum()
+    # The line bends towards a heavy row, which hides its pull. So one late outcome counts whole, not by half.
+    unseen = 2 * float(sample.unseen(sample.weights.sum())) * (weights @ np.square(pull))
+    return Influence(value, weights * pull, sample.rarer, unseen, scale=None)
 
 
 def _slope(y: Array, risk: Array, weight: Array) -> tuple[float, Array]:
-    """With each row's influence on it."""
+    """With each row's pull on it, per unit of the row's share of the weight."""
     log_odds = logit(
         np.clip(probabilities(risk, "calibration_slope"), _NEAREST_TO_CERTAIN, 1 - _NEAREST_TO_CERTAIN)
     )
@@ -54,5 +58,5 @@ def _slope(y: Array, risk: Array, weight: Array) -> tuple[float, Array]:
     # Starting from the risks as they are, a fair model needs two or three steps.
     start = np.array([log_odds @ weight, spread]) if spread < 3 else None
     line, information = fit_log_odds(columns, weight * y, weight, np.zeros(2), start=start)
-    rows = weight * (y - expit(columns @ line)) * (columns @ np.linalg.inv(information)[1])
-    return float(line[1] / spread), rows / spread
+    pull = (y - expit(columns @ line)) * (columns @ np.linalg.inv(information)[1])
+    return float(line[1] / spread), pull / spread
