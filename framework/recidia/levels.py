@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from math import isfinite
 from typing import Any
 
@@ -26,7 +27,11 @@ def level_key(value: object) -> str:
     >>> level_key(1.0), level_key("Often ")
     ('1', 'often')
     """
-    text = str(value)
+    return _key_of(str(value))
+
+
+@lru_cache(maxsize=65_536)
+def _key_of(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).translate(_AS_TYPED)
     text = " ".join(text.split()).casefold()

@@ -14,6 +14,7 @@ import joblib
 
 from recidia.cli.output import progress_bar
 from recidia.errors import RecidiaError
+from recidia.evaluation.contributions import prepare_reporters
 from recidia.report.writing import write_report
 from recidia.result import Result
 from recidia.specs import DiagnosticSpec
@@ -27,6 +28,7 @@ def audit_and_report(result: Result, path: Path, jobs: int) -> None:
     specs = [choice.spec for choice in result.evaluation.settings.diagnostics]
     tables = [spec.tables[0] for spec in specs if isinstance(spec, DiagnosticSpec) and spec.tables]
     with progress_bar("Auditing") as progress:
+        prepare_reporters(result.evaluation, result.fits)
         for done, name in enumerate(tables):
             progress(done, len(tables))
             with suppress(RecidiaError):  # it does not apply, or the findings will say why it failed

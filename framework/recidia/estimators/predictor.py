@@ -88,6 +88,11 @@ class Predictor:
         """Every column that a prediction needs."""
         return list(dict.fromkeys([*self.features, *raw_columns(self.model)]))
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether its parts are built on our base classes, whose state is sure to travel between processes."""
+        return isinstance(_innermost(self.model), Component) and isinstance(self.encoder, Component | None)
+
     def encode(self, X: pd.DataFrame) -> pd.DataFrame:
         """What the encoder makes of `X`. `recidia.api.origins` gives the feature behind each column."""
         if not self.features:

@@ -56,15 +56,20 @@ def contribution(
     return Contribution(source, candidate, items, failure, tuple(said))
 
 
-def from_components(evaluation: Evaluation, fits: Fits) -> list[Contribution]:
-    """Each encoder and model that has `report_items`, refitted within the selected or its best candidate."""
+def prepare_reporters(evaluation: Evaluation, fits: Fits) -> list[tuple[Choice, Candidate]]:
+    """Each encoder and model that has `report_items`, with the selected or its best candidate, all fitted at once."""
     best: dict[str, tuple[Choice, Candidate]] = {}
     for candidate in (evaluation.selected, *evaluation.ranked):
         if candidate in fits:
             for choice in (candidate.model, candidate.encoder):
                 if choice is not None and has(choice.build(), Reports):
                     best.setdefault(f"{choice.spec.kind} {choice.label}", (choice, candidate))
-    fits.prepare(*dict.fromkeys(candidate for _, candidate in best.values()))
+    fits.prepare(*dict.fromkeys([evaluation.selected, *(candidate for _, candidate in best.values())]))
+    return list(best.values())
+
+
+def from_components(evaluation: Evaluation, fits: Fits) -> list[Contribution]:
+    """What the encoders and models bring."""
 
     def items(choice: Choice, candidate: Candidate) -> Items:
         predictor, settings = fits.predictor(candidate), evaluation.settings
@@ -81,7 +86,7 @@ def from_components(evaluation: Evaluation, fits: Fits) -> list[Contribution]:
             )
         )
 
-    return [contribution(*pair, partial(items, *pair)) for pair in best.values()]
+    return [contribution(*pair, partial(items, *pair)) for pair in prepare_reporters(evaluation, fits)]
 
 
 def from_explainers(evaluation: Evaluation, fits: Fits) -> list[Contribution]:

@@ -6,7 +6,7 @@ from uuid import uuid4
 
 import numpy as np
 import pandas as pd
-from attrs import define, evolve
+from attrs import define, evolve, field
 
 from recidia.cohort.dataset import Dataset
 from recidia.estimators.predictor import Predictor
@@ -14,12 +14,15 @@ from recidia.evaluation.candidates import Candidate
 from recidia.evaluation.checkpoints import Checkpoints
 from recidia.evaluation.settings import Settings
 from recidia.evaluation.splits import Split, Validation
-from recidia.evaluation.tasks import Done, Failed, Task, Work, fit_split, predict_split
+from recidia.evaluation.tasks import Done, Failed, Key, Task, Work, fit_split, predict_split
 from recidia.evaluation.training import Rows
 from recidia.evaluation.workers import Workers
 from recidia.specs import Spec
 
 Progress = Callable[[int, int], None]
+# Explainers ask for the first splits' fits until they have about this many test rows.
+_ROWS_EXPLAINED = 500
+_MOST_FITS_KEPT = 10
 
 
 @define(eq=False, slots=False)
@@ -33,6 +36,7 @@ class Runner:
     settings: Settings
     script_specs: tuple[Spec, ...]
     workers: Workers
+    _kept: dict[Key, Predictor] = field(factory=dict, init=False)
 
     def cross_validate(
         self,
@@ -41,7 +45,9 @@ class Runner:
         progress: Progress | None = None,
     ) -> dict[Candidate, list[Done] | Failed]:
         """Each candidate's finished tasks in split order, or else why it failed."""
-        tasks = [Task(n, split, candidate) for n, split in enumerate(self.splits) for candidate in candidates]
+        tested = np.cumsum([len(split.test) for split in self.splits[:_MOST_FITS_KEPT]])
+        last_kept = min(int(np.searchsorted(tested, _ROWS_EXPLAINED)), _MOST_FITS_KEPT - 1)
+        tasks = [Task(n, split, c, n <= last_kept) for n, split in enumerate(self.splits) for c in candidates]
         done = {task.key: kept for task in tasks if checkpoints and (kept := checkpoints.load(task.key))}
         failed: dict[tuple[str, ...], Failed] = {}
         waiting = [task for task in tasks if task.key not in done]
@@ -54,9 +60,11 @@ class Runner:
 
         report()
         work = self._work(candidates)
-        for key, result in self.workers.map(
+        for key, result, fitted in self.workers.map(
             predict_split, work, waiting, lambda t: t.candidate.key not in failed
         ):
+            if fitted is not None:
+                self._kept[key] = fitted
             if isinstance(result, Failed):
                 failed.setdefault(key[1:], result)
             else:
@@ -76,15 +84,18 @@ class Runner:
         else:
             number, chosen = split, self.splits[split]
         tasks = [Task(number, chosen, candidate) for candidate in candidates]
-        fitted = dict(self.workers.map(fit_split, self._work(candidates), tasks))
-        return [fitted[task.key] for task in tasks]
+        new = [task for task in tasks if task.key not in self._kept]
+        fitted = dict(self.workers.map(fit_split, self._work(candidates), new))
+        return [self._kept.get(task.key) or fitted[task.key] for task in tasks]
 
     def unsplit(self, instruments: Sequence[Candidate]) -> dict[Candidate, Done]:
         """Each one's predictions for every row, from one fit."""
         rows, observed = self.validation.refit(self.data)
         number, split = len(self.splits), Split(rows, np.arange(len(self.data)), 0, observed)
         tasks = [Task(number, split, candidate) for candidate in instruments]
-        done = dict(Workers(1).map(predict_split, self._work(instruments), tasks))
+        done = {
+            key: result for key, result, _ in Workers(1).map(predict_split, self._work(instruments), tasks)
+        }
         return {task.candidate: result for task in tasks if isinstance(result := done[task.key], Done)}
 
     @cached_property

@@ -23,6 +23,8 @@ from recidia.registry import register
 from recidia.specs import Spec
 
 MAX_TRAINING_ROWS_SCORED = 5_000
+# A split's number, and a candidate's encoder and model.
+Key = tuple[int, str, str]
 
 
 @frozen(eq=False)
@@ -37,14 +39,15 @@ class Work:
 
 @frozen(eq=False)
 class Task:
-    """`number` is the split's place in the run, from which its seed follows."""
+    """`number` is the split's place in the run, from which its seed follows. `keep` asks for the fit back."""
 
     number: int
     split: Split
     candidate: Candidate
+    keep: bool = False
 
     @property
-    def key(self) -> tuple[int, str, str]:
+    def key(self) -> Key:
         return self.number, *self.candidate.key
 
 
@@ -131,7 +134,7 @@ def _one_thread_noting_warnings() -> Iterator[list[str]]:
     noted += dict.fromkeys(str(w.message) for w in caught if issubclass(w.category, meant_for_users))
 
 
-def predict_split(work: Work, task: Task) -> tuple[tuple[int, str, str], Done | Failed]:
+def predict_split(work: Work, task: Task) -> tuple[Key, Done | Failed, Predictor | None]:
     settings = work.settings
     times = settings.curve_times if "curves" in task.candidate.model.spec.provides else None
     try:
@@ -140,15 +143,18 @@ def predict_split(work: Work, task: Task) -> tuple[tuple[int, str, str], Done | 
             predictor, tuned = fold.trainer.fit(task.candidate)
             both = fold.predicted(predictor, times)
     except (Exception, SystemExit) as error:
-        return task.key, Failed(cause_of(error))
+        return task.key, Failed(cause_of(error)), None
     test, train = map(both.take, np.split(np.arange(len(both.score)), [len(task.split.test)]))
     chosen = ", ".join(f"{option}={value}" for option, value in tuned.items())
-    return task.key, Done(
-        test, train, settings.threshold.cuts(fold.base_rates, train.risk, fold.weight), chosen, tuple(noted)
+    cuts = settings.threshold.cuts(fold.base_rates, train.risk, fold.weight)
+    return (
+        task.key,
+        Done(test, train, cuts, chosen, tuple(noted)),
+        predictor if task.keep and predictor.is_plain else None,
     )
 
 
-def fit_split(work: Work, task: Task) -> tuple[tuple[int, str, str], Predictor | Failed]:
+def fit_split(work: Work, task: Task) -> tuple[Key, Predictor | Failed]:
     try:
         with _one_thread_noting_warnings():
             return task.key, _fold_of(work, task).trainer.fit(task.candidate)[0]

@@ -299,3 +299,10 @@ def test_a_quick_study_starts_no_worker_for_every_core():
             raise RuntimeError(os.getpid())
 
     assert str(os.getpid()) in experiment(models=["logistic", Where()]).run(jobs=-1).failures["cause"][0]
+
+
+def test_explainers_reuse_the_fits_of_the_first_splits(monkeypatch):
+    result = experiment(explainers=["permutation"]).run()
+    result.fitted()
+    monkeypatch.setattr(type(rc.model("logistic")), "learn", lambda *_: pytest.fail("fitted again"))
+    assert len(result.table("permutation"))
