@@ -51,13 +51,14 @@ class Censoring:
         if len(among) > _ROWS_LEARNT_FROM:
             sample = np.sort(np.random.default_rng(0).choice(among, _ROWS_LEARNT_FROM, replace=False))
         covariates = {str(name): Covariate.of(column) for name, column in X.items()}
-        if (found := censoring_strata(covariates, time, cause, horizon, sample)) is None:
+        relative = np.ones(len(time)) if weight is None else weight / weight.mean()
+        if (found := censoring_strata(covariates, time, cause, relative, horizon, sample)) is None:
             return None
         predictors, stratum = found
         members = (among[stratum[among] == code] for code in range(stratum.max() + 1))
         curves = tuple(_table(time, cause, weight, rows).censoring().steps_only() for rows in members)
         completion = Completion.of(
-            [*covariates.values()], np.minimum(time, horizon), by_horizon, stratum, sample
+            [*covariates.values()], np.minimum(time, horizon), by_horizon, relative, stratum, sample
         )
         return cls(predictors, stratum, curves, curves, completion)
 

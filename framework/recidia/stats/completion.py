@@ -30,19 +30,26 @@ class Completion:
 
     @classmethod
     def of(
-        cls, covariates: Sequence[Covariate], time: Array, cause: Array, stratum: Array, sample: Array
+        cls,
+        covariates: Sequence[Covariate],
+        time: Array,
+        cause: Array,
+        weight: Array,
+        stratum: Array,
+        sample: Array,
     ) -> Self:
+        """`weight` has a mean of 1."""
         inner = np.quantile(time[cause > 0], np.arange(1, _PERIODS) / _PERIODS, method="lower")
         edges = np.unique([-np.inf, *inner, np.inf])
         period, shape = np.searchsorted(edges, time) - 1, (stratum.max() + 1, len(edges) - 1)
         fits = []
         for code in range(1, cause.max() + 1):
             happened = cause == code
-            relative = np.exp(log_hazards(covariates, time, happened, sample))
-            baseline, exposure = _baseline(RiskTable.of(time, happened), relative)
+            relative = np.exp(log_hazards(covariates, time, happened, weight, sample))
+            baseline, exposure = _baseline(RiskTable.of(time, happened, weight), relative)
             spent = np.diff(np.minimum(baseline.at(edges[:-1])[:, None], exposure), axis=0, append=[exposure])
-            expected = np.array([np.bincount(stratum, relative * part) for part in spent]).T
-            seen = np.bincount(stratum * shape[1] + period, happened, expected.size).reshape(shape)
+            expected = np.array([np.bincount(stratum, weight * relative * part) for part in spent]).T
+            seen = np.bincount(stratum * shape[1] + period, weight * happened, expected.size).reshape(shape)
             fits.append((relative, baseline, (seen + _PRIOR_EVENTS) / (expected + _PRIOR_EVENTS)))
         relatives, baselines, corrections = zip(*fits, strict=True)
         return cls(np.column_stack(relatives), baselines, edges, np.array(corrections))
@@ -63,17 +70,20 @@ class Completion:
         return risk
 
 
-def log_hazards(covariates: Sequence[Covariate], time: Array, event: Array, sample: Array) -> Array:
+def log_hazards(
+    covariates: Sequence[Covariate], time: Array, event: Array, weight: Array, sample: Array
+) -> Array:
     """Each row's score in a ridged proportional-hazards model, which is fitted on the rows in `sample`."""
-    table, events = RiskTable.of(time[sample], event[sample]), event[sample].astype(float)
+    weight = weight[sample]
+    table, events = RiskTable.of(time[sample], event[sample], weight), weight * event[sample]
     terms = np.array([term[sample] for covariate in covariates for term in covariate.terms()])
     terms = terms.reshape(-1, len(sample))
-    residuals = events - _baseline(table, np.ones(len(sample)))[1]
+    residuals = events - weight * _baseline(table, np.ones(len(sample)))[1]
     chosen = np.sort(np.argsort(-np.abs(terms @ residuals))[:_MOST_TERMS])
     rows, ridge, slopes = terms[chosen], 1 + len(chosen) / 4, np.zeros(len(chosen))
     for _ in range(30 if events.any() and len(chosen) else 0):
         relative = np.exp((slopes @ rows).clip(-8, 8))
-        expected = relative * _baseline(table, relative)[1]
+        expected = weight * relative * _baseline(table, relative)[1]
         centred = rows - (rows @ expected / expected.sum())[:, None]
         information = (centred * expected) @ centred.T + ridge * np.eye(len(chosen))
         step = np.linalg.solve(information, rows @ (events - expected) - ridge * slopes)
@@ -88,8 +98,8 @@ def log_hazards(covariates: Sequence[Covariate], time: Array, event: Array, samp
 
 def _baseline(table: RiskTable, relative: Array) -> tuple[StepCurve, Array]:
     """The cumulative hazard, and each row's exposure to it. As in a life table, an event is exposed for half a step."""
-    tied = np.bincount(table.position, relative * table.cause)
-    steps = table.leaving(1) / (table.at_risk(relative) - tied / 2)
+    tied = np.bincount(table.position, table.weight * relative * table.cause)
+    steps = table.leaving(1) / np.maximum(table.at_risk(relative) - tied / 2, 1e-12)
     hazard = np.cumsum(steps)
     exposure = hazard[table.position] - table.cause * steps[table.position] / 2
     return StepCurve(table.times, np.append(0.0, hazard)), exposure

@@ -20,7 +20,12 @@ _DEVIANCE_FOR_A_SPLIT = 6.0
 
 
 def censoring_strata(
-    covariates: Mapping[str, Covariate], time: Array, cause: Array, horizon: float, sample: Array
+    covariates: Mapping[str, Covariate],
+    time: Array,
+    cause: Array,
+    weight: Array,
+    horizon: float,
+    sample: Array,
 ) -> tuple[tuple[str, ...], Array] | None:
     """The columns that predict censoring before `horizon`, and each row's stratum. None if no column does.
 
@@ -29,9 +34,11 @@ def censoring_strata(
     horizon. It may also split on a linear score, which sums up several weak columns.
     """
     censored = (cause == 0) & (time < horizon)
-    if not (seen := censored[sample]).any():
+    if not (seen := (weight * censored)[sample]).any():
         return None
-    expected = _exposure(time[sample], cause[sample], horizon)
+    # On this scale a weighted count of censorings varies as a plain count does.
+    scale = seen.sum() / (seen @ seen)
+    seen, expected = scale * seen, scale * _exposure(time[sample], cause[sample], weight[sample], horizon)
     p = {name: _log_rank_p(covariate, sample, seen, expected) for name, covariate in covariates.items()}
     promising = sorted(
         (name for name in p if p[name] < max(_PROMISING, _SIGNIFICANT / len(p))), key=p.__getitem__
@@ -43,7 +50,7 @@ def censoring_strata(
     chosen = [covariates[name] for name in promising[:_MOST_COLUMNS]]
     inputs = [_ordered(covariate, sample, seen, expected) for covariate in chosen]
     if len(chosen) > 1:
-        inputs.append(log_hazards(chosen, np.minimum(time, horizon), censored, sample))
+        inputs.append(log_hazards(chosen, np.minimum(time, horizon), censored, weight, sample))
     matrix, exposed = np.column_stack(inputs).astype(np.float32), expected > 0
     tree = DecisionTreeRegressor(
         criterion="poisson",
@@ -57,11 +64,11 @@ def censoring_strata(
     return predictors, np.unique(tree.apply(matrix), return_inverse=True)[1]
 
 
-def _exposure(time: Array, cause: Array, horizon: float) -> Array:
+def _exposure(time: Array, cause: Array, weight: Array, horizon: float) -> Array:
     """The censorings that each row would have had if all were followed alike. At a tie, events leave first."""
-    table = RiskTable.of(time, cause)
-    steps = table.leaving(0) * (table.times < horizon) / np.maximum(table.at_risk() - table.leaving(), 1)
-    return np.asarray(np.cumsum(steps)[table.position] - (cause > 0) * steps[table.position])
+    table = RiskTable.of(time, cause, weight)
+    steps = table.leaving(0) * (table.times < horizon) / np.maximum(table.at_risk() - table.leaving(), 1e-12)
+    return np.asarray(weight * (np.cumsum(steps)[table.position] - (cause > 0) * steps[table.position]))
 
 
 def _log_rank_p(covariate: Covariate, sample: Array, seen: Array, expected: Array) -> float:

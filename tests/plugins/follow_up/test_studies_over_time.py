@@ -99,3 +99,23 @@ def test_a_weighted_case_control_sample_gives_the_populations_rate_with_interval
     for found in (pd.concat(rows[::2]), pd.concat(rows[1::2])):
         assert found["estimate"].mean() == pytest.approx(truth, abs=0.01)
         assert ((found["low"] < truth) & (truth < found["high"])).mean() >= 0.85
+
+
+def test_a_classifier_on_weighted_landmarks_learns_the_populations_rate():
+    frame = releases(12_000)
+    frame["w"] = np.where(frame["status"] == "rearrest", 1, 5)
+    drawn = frame[np.random.default_rng(1).random(len(frame)) < 1 / frame["w"]]
+    result = study(drawn, {"landmarks": [0, 180]}, {"weight": "w"}, models=["logistic"], metrics=["brier"])
+    data = result.evaluation.data
+    assert result.evaluation.observed.censoring.predictors == (data.elapsed,)
+    mean = np.average(result.fitted("logistic").risk(data.X)[:, 0], weights=data.observed.weight)
+    assert mean == pytest.approx(data.observed.rate(365), abs=0.005)
+
+
+def test_a_study_that_uses_only_first_values_says_so():
+    def notes(frame):
+        findings = study(frame, REPEATED, {"id": "id"}, ["score"]).findings
+        return findings.loc[findings["code"] == "first_assessment_only", "text"].tolist()
+
+    assert "'score'" in notes(reassessed(100))[0]
+    assert not notes(reassessed(100, drift=0))

@@ -19,6 +19,7 @@ from recidia.api import (
     curves,
     each,
     in_percent,
+    legends_below,
     p_text,
     panels,
     wrapped,
@@ -186,9 +187,9 @@ def group_panels(
         column, p_value = rows[["column", p_values]].iloc[0]
         result = "" if pd.isna(p_value) else f"\n{test} p {'' if p_value < 0.001 else '= '}{p_text(p_value)}"
         draw_curves(axes, rows, "group", time_axis, step)
-        axes.set_title(wrapped(column, 40) + result)
-        if column:
-            axes.legend(loc="best", fontsize=8.5)
+        is_alone = column and rows["group"].nunique() == 1  # and so has no legend
+        axes.set_title(wrapped(f"{column}: {rows['group'].iloc[0]}" if is_alone else column, 40) + result)
+    legends_below(figure)
     return grid
 
 

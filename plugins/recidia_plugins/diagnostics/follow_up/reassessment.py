@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from recidia.api import Conclusion, DiagnosticContext, Exhibit, Item, in_prose
+from recidia.api import Conclusion, DiagnosticContext, Exhibit, Finding, Item, in_prose
 from recidia_plugins.diagnostics.shared.comparing import differences, differences_view
 
 _JUDGEMENTS = {
@@ -15,7 +15,10 @@ _JUDGEMENTS = {
 def reassessment(context: DiagnosticContext) -> Iterator[Item]:
     """`estimate` is a metric with the latest values less the same metric with each person's first values."""
     first, selected = context.data.first_assessed, context.selected
-    if first is None or context.evaluation.external or context.too_few:
+    if context.evaluation.external or context.too_few:
+        return
+    if first is None:
+        yield from _unused_changes(context)
         return
     if first.columns(selected.columns()).equals(context.data.columns(selected.columns())):
         return
@@ -36,3 +39,19 @@ def reassessment(context: DiagnosticContext) -> Iterator[Item]:
         "accuracy",
         f"{_JUDGEMENTS[frame['better'].iloc[0]]} ({metric} {latest[0].value:.3f} against {earliest[0].value:.3f}).",
     )
+
+
+def _unused_changes(context: DiagnosticContext) -> Iterator[Finding]:
+    slices = context.data.slices
+    if slices is None or slices.first_assessed is None:
+        return
+    names = [name for name in context.selected.columns() if name != context.data.elapsed]
+    now, then = slices.columns(names), slices.first_assessed.columns(names)
+    if changing := [name for name in names if not now[name].equals(then[name])]:
+        yield Finding(
+            "note",
+            "first_assessment_only",
+            f"People's values of {context.words.quoted(changing)} change during follow-up, but every prediction is "
+            "made from their first slice. To learn whether later values predict better, list later `landmarks`, "
+            'or set `landmarks = "each"`.',
+        )
