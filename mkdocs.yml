@@ -16,6 +16,7 @@ plugins:
           paths: [framework, plugins]
           options:
             docstring_style: numpy
+            extensions: [docs/hooks.py]
             docstring_section_style: list
             docstring_options: {warnings: false}
             heading_level: 3
