@@ -33,15 +33,18 @@ def observed_expected_influence(sample: Sample, risk: Array) -> Influence:
 
 
 def calibration_slope_influence(sample: Sample, risk: Array) -> Influence:
-    value, pull = _slope(sample.events, risk, sample.weights)
-    weights = sample.weights / sample.weights.sum()
-    # The line bends towards a heavy row, which hides its pull. So one late outcome counts whole, not by half.
-    unseen = 2 * float(sample.unseen(sample.weights.sum())) * (weights @ np.square(pull))
-    return Influence(value, weights * pull, sample.rarer, unseen, scale=None)
+    value, pull, leverage = _slope(sample.events, risk, sample.weights)
+    total = sample.weights.sum()
+    rows = sample.weights / total * pull
+    # The line bends towards a row with a large censoring weight, which hides that row's residual.
+    from_censoring = 1 - sample.observed.weights / np.where(sample.known, sample.weights, np.inf)
+    hidden = np.square(rows) @ ((1 - leverage * from_censoring) ** -2 - 1)
+    unseen = float(sample.unseen(total)) * (rows @ pull)
+    return Influence(value, rows, sample.rarer, float(hidden + unseen), scale=None)
 
 
-def _slope(y: Array, risk: Array, weight: Array) -> tuple[float, Array]:
-    """With each row's pull on it, per unit of the row's share of the weight."""
+def _slope(y: Array, risk: Array, weight: Array) -> tuple[float, Array, Array]:
+    """With each row's pull on it, per unit of the row's share of the weight, and each row's leverage."""
     log_odds = logit(
         np.clip(probabilities(risk, "calibration_slope"), _NEAREST_TO_CERTAIN, 1 - _NEAREST_TO_CERTAIN)
     )
@@ -50,7 +53,7 @@ def _slope(y: Array, risk: Array, weight: Array) -> tuple[float, Array]:
         not (len(cases) and len(others))
         or min(others.max() - cases.min(), cases.max() - others.min()) < 1e-12
     ):
-        return float("nan"), np.full(len(y), np.nan)
+        return float("nan"), np.full(len(y), np.nan), np.zeros(len(y))
     weight = weight / weight.sum()
     centred = log_odds - log_odds @ weight
     spread = np.sqrt(np.square(centred) @ weight)
@@ -58,5 +61,6 @@ def _slope(y: Array, risk: Array, weight: Array) -> tuple[float, Array]:
     # Starting from the risks as they are, a fair model needs two or three steps.
     start = np.array([log_odds @ weight, spread]) if spread < 3 else None
     line, information = fit_log_odds(columns, weight * y, weight, np.zeros(2), start=start)
-    pull = (y - expit(columns @ line)) * (columns @ np.linalg.inv(information)[1])
-    return float(line[1] / spread), pull / spread
+    fitted, moves = expit(columns @ line), columns @ np.linalg.inv(information)
+    leverage = weight * fitted * (1 - fitted) * np.einsum("ij,ij->i", moves, columns)
+    return float(line[1] / spread), (y - fitted) * moves[:, 1] / spread, leverage
