@@ -23,7 +23,7 @@ docs: .venv/.dev
 
 # DATA names a folder of public data sets, and ONLY some of the benchmarks: see docs/benchmarks.md.
 bench: .venv/.dev .venv-peers/.installed
-	$(BIN)/python -m tests.benchmarks $(ONLY) $(if $(DATA),--data "$(DATA)")
+	PYTHONPATH=.venv-peers/beside $(BIN)/python -m tests.benchmarks $(ONLY) $(if $(DATA),--data "$(DATA)")
 
 .venv/.runtime: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -35,7 +35,8 @@ bench: .venv/.dev .venv-peers/.installed
 	touch $@
 
 # scikit-survival and pycox pin older libraries, so they live apart.
-.venv-peers/.installed: tests/benchmarks/peers/requirements.txt
+.venv-peers/.installed: tests/benchmarks/peers/requirements.txt tests/benchmarks/peers/beside.txt
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install -q -r $<
+	.venv-peers/bin/pip install -q --no-deps --upgrade --target .venv-peers/beside -r $(word 2,$^)
 	touch $@
