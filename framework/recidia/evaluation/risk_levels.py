@@ -49,7 +49,7 @@ def study_levels(evaluation: Evaluation, fits: Fits, candidate: Candidate) -> Ri
     if isinstance(settings.risk_levels, Mapping):
         return tested(RiskLevels(list(settings.risk_levels), list(settings.risk_levels.values())))
     # A card has few totals, and the cuts must fall between those of the card that is saved.
-    on_paper = candidate.model.spec.transparency == _ADDED_ON_PAPER
+    on_paper = candidate.transparency == _ADDED_ON_PAPER
     spread = _final_risk(fits, candidate, rows) if on_paper else risk
     fewest = max(settings.min_group, _FEWEST_IN_A_PROPOSED_LEVEL)
     proposals = map(tested, RiskLevels.proposals(spread, observed.weights, settings.risk_levels, fewest))

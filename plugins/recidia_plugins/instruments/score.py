@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
-from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -250,7 +249,8 @@ class Score(OneScore):
 
     def _rising_numbers(self) -> bool:
         levels = self.levels_ or []
-        return all(isinstance(level, Real) for level in levels) and all(a < b for a, b in pairwise(levels))
+        numbers = [level for level in levels if not isinstance(level, str)]
+        return len(numbers) == len(levels) and all(a < b for a, b in pairwise(numbers))
 
     def _given_risks(self, frame: pd.DataFrame) -> Array:
         given, column = self.published_risks(frame), frame[str(self.column)]

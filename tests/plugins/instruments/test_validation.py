@@ -204,6 +204,7 @@ def changed(**columns):
         ),
         (changed(group=(FRAME.index < 14, "C")), {}, "bias_untested", "'C' cannot be tested for slope"),
         (changed(total=(FRAME.index < 4, 99)), {}, "far_out_scores", "holds 99"),
+        (changed(total=(FRAME.index < 1, 37)), {}, "far_out_scores", "holds about 40"),
         (changed(total=(FRAME.index < 40,)), {}, "blank_scores", "40 rows"),
         (changed(total=(FRAME.index < 2400,)), {}, "mostly_missing", "only 20%"),
         (FRAME.assign(total=-FRAME["total"]), {}, "runs_backwards", "`levels`"),

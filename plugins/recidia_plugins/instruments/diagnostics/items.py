@@ -124,11 +124,13 @@ def _rows(
     everyone = people(~np.isnan(matrix).all(axis=1))
     for position, (name, values) in enumerate(answers.items()):
         answered = ~np.isnan(values)
-        rows, count = instrument.rows if answered.all() else instrument.rows[answered], people(answered)
+        rows, count = (
+            (instrument.rows, everyone) if answered.all() else (instrument.rows[answered], people(answered))
+        )
+        # The AUC of an item on which few people differ from the rest would tell their outcomes.
+        unusual = len(rows) - np.bincount(pd.factorize(values[answered])[0]).max(initial=0)
         for horizon in context.horizons:
             sample = context.sample(rows, horizon)
-            # The AUC of an item on which few people differ from the rest would tell their outcomes.
-            unusual = len(rows) - np.unique(values[answered], return_counts=True)[1].max(initial=0)
             yield [
                 horizon,
                 name,

@@ -86,10 +86,12 @@ def _denominators(groups: Groups, codes: Array, known: Array, levels: int, least
     columns = np.array([group.column for group in groups])
     for own in (np.flatnonzero(columns == column) for column in np.unique(columns)):
         cells, thin = people[own], (denominators[own] == 0) & (people[own] > 0)
-        block = [thin.any(axis=1), thin.any(axis=0)]
-        while _widened(cells, *block, least) or _widened(cells.T, *block[::-1], least):
+        some_groups, some_levels = thin.any(axis=1), thin.any(axis=0)
+        while _widened(cells, some_groups, some_levels, least) or _widened(
+            cells.T, some_levels, some_groups, least
+        ):
             pass
-        denominators[own] *= ~np.outer(*block)
+        denominators[own] *= ~np.outer(some_groups, some_levels)
     return denominators
 
 

@@ -167,7 +167,7 @@ def _wrong(frame: pd.DataFrame) -> Array:
     """Off by over a tenth, and beyond chance after Holm's adjustment."""
     expected, observed, low, high = frame[["expected", "observed", "low", "high"]].to_numpy(float).T
     gap = np.abs(expected - observed)
-    nearer_limit = divided(expected, np.where(expected > observed, low, high))
+    nearer_limit = divided(expected, np.asarray(np.where(expected > observed, low, high)))
     p_values = 2 * ndtr(-Z * divided(gap, np.abs(nearer_limit - observed)))
     return np.asarray((holm(p_values) < 0.05) & (gap > _CLOSE_ENOUGH * observed))
 

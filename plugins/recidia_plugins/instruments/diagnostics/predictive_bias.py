@@ -35,6 +35,8 @@ _SIGNIFICANT = 0.05
 _NEAREST_TO_CERTAIN = 1e-6
 # Past this many rows a model's log-odds are rounded, so that many people share a row of the regression.
 _MANY_ROWS = 100_000
+# In a large cohort, more groups than this meet their reference in batches, as the cost grows with their square.
+_MOST_GROUPS_AT_ONCE = 12
 _MOST_NAMED = 4
 
 
@@ -119,6 +121,10 @@ def _tested(
     """For each group but the first: the difference, its sd, and its z with a line or a spline, whichever is smaller."""
     if len(members) < 2:
         return {}
+    if len(members) > _MOST_GROUPS_AT_ONCE and sum(map(len, members.values())) > _MANY_ROWS // 2:
+        reference, *others = members.items()
+        halves = (dict([reference, *others[start::2]]) for start in (0, 1))
+        return {name: row for half in halves for name, row in _tested(context, subject, half, term).items()}
     positions = np.concatenate(list(members.values()))
     group = np.repeat(np.arange(len(members)), list(map(len, members.values())))
     regression = ScoreRegression(

@@ -49,6 +49,7 @@ if TYPE_CHECKING:
 
 _DESCRIBING = ["people", "share", "percentile", "risk_ratio", *FIGURES]
 _MOST_PANELS = 6
+_MOST_GROUPS = 8
 
 
 class Levelled(NamedTuple):
@@ -199,9 +200,9 @@ def _view(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _draw(frame: pd.DataFrame, figure: "Figure") -> None:
     frame = at_last_horizon(uncrossed(frame))
-    parts = [rows for _, rows in frame.groupby(["candidate", "column"], sort=False)]
-    if len(parts) > _MOST_PANELS:
-        parts = parts[:_MOST_PANELS]
+    every = [rows for _, rows in frame.groupby(["candidate", "column"], sort=False)]
+    parts = [rows for rows in every if rows["group"].nunique() <= _MOST_GROUPS][:_MOST_PANELS]
+    if len(parts) < len(every):
         figure.supxlabel("There is no room for the rest, which the table holds.")
     size = (3.5, 3.0) if len(parts) > 1 else (5.5, 3.2)
     for axes, part in zip(panels(figure, len(parts), 2, size, sharey=True), parts, strict=True):

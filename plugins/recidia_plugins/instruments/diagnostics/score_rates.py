@@ -1,5 +1,6 @@
 """The observed rate at each score of an instrument, and the scores that are blank or far out."""
 
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -35,9 +36,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_SCORES = 60
+_MOST_NAMED = 5
 _MANY_BLANK = 0.2
 _FEWEST_TO_JUDGE_BY = 3
 _BLANK = "(blank)"
+_CODE = re.compile(r"-\d+|(\d)\1+\d?|\d0+")
 
 
 def score_rates(context: DiagnosticContext) -> Iterator[Item]:
@@ -47,7 +50,7 @@ def score_rates(context: DiagnosticContext) -> Iterator[Item]:
         members = {
             bands.names[code]: instrument.rows[own] for code, own in by_code(bands.codes(instrument.scores))
         }
-        if len(blank := np.setdiff1d(context.tested, instrument.rows, assume_unique=True)):
+        if len(blank := context.tested[~instrument.filled]):
             members[_BLANK] = blank
         for horizon in context.horizons:
             for name, own in members.items():
@@ -81,7 +84,7 @@ def score_bands(context: DiagnosticContext, instrument: Scored, most: int = _MOS
     scores, person, distinct = (
         instrument.scores[known],
         context.person[instrument.rows[known]],
-        np.unique(instrument.scores),
+        instrument.distinct,
     )
     edges = distinct[1:] if len(distinct) <= most else quantile_edges(instrument.scores, 10)
     levels = instrument.levels() or RiskLevels([], [])
@@ -95,9 +98,10 @@ def score_bands(context: DiagnosticContext, instrument: Scored, most: int = _MOS
 
 def far_out(scores: Array) -> Array:
     """The scores beyond a gap that is wider than the way from that gap back to the opposite quartile."""
-    found = []
+    found: list[float] = []
+    rising, quartiles = np.unique(scores), np.quantile(scores, [0.25, 0.5, 0.75])
     for sign in (1, -1):
-        distinct, (quartile, median) = np.unique(sign * scores), np.quantile(sign * scores, [0.25, 0.5])
+        distinct, (quartile, median, _) = sign * rising[::sign], sign * quartiles[::sign]
         inside, gaps = distinct[:-1], np.diff(distinct)
         passed = np.arange(len(gaps)) - np.searchsorted(distinct, quartile)
         wide = (inside >= median) & (passed >= _FEWEST_TO_JUDGE_BY - 1) & (gaps > inside - quartile)
@@ -107,18 +111,25 @@ def far_out(scores: Array) -> Array:
 
 def _far_out(context: DiagnosticContext, instrument: Scored) -> Iterator[Finding]:
     if len(odd := far_out(instrument.scores)):
+        told = [*dict.fromkeys(_told(instrument, score, context.min_group) for score in odd[:_MOST_NAMED])]
+        names = joined(told + ["others"] * (len(odd) > _MOST_NAMED))
         rows = np.isin(instrument.scores, odd).sum()
         held = f"{rows:,}" if rows >= context.min_group else f"fewer than {context.min_group}"
         text = (
-            f"In {held} rows, {instrument.column!r} holds {joined(map(instrument.named, odd))}, far outside its other "
-            "scores. They are counted as real scores, and can distort its figures. If they are codes for no answer, "
-            "list them under `missing`."
+            f"In {held} rows, {instrument.column!r} holds {names}, far outside its other scores. They are counted as "
+            "real scores, and can distort its figures. If they are codes for no answer, list them under `missing`."
         )
         yield Finding("caution", "far_out_scores", text)
 
 
+def _told(instrument: Scored, score: float, min_group: int) -> str:
+    """A rare score may be someone's real one, so it is rounded unless it looks like a code, such as −9 or 999."""
+    name, common = instrument.named(score), np.count_nonzero(instrument.scores == score) >= min_group
+    return name if common or _CODE.fullmatch(name) else f"about {float(f'{score:.1g}'):.10g}"
+
+
 def _blanks(context: DiagnosticContext, instrument: Scored) -> Iterator[Finding | Conclusion]:
-    filled = np.isin(context.tested, instrument.rows)
+    filled = instrument.filled
     if (share := 1 - filled.mean()) >= _MANY_BLANK:
         yield mostly_missing(instrument.column, filled, context.data.observed.event[context.tested])
         who = context.words.called(instrument.candidate.label)

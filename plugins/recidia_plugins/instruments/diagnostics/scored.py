@@ -1,13 +1,23 @@
 """What the diagnostics of an instrument start from: its raw scores, with no splits and no refitting."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from recidia.api import Array, Candidate, Columns, DiagnosticContext, RecidiaError, RiskLevels, has
+from recidia.api import (
+    Array,
+    Candidate,
+    Columns,
+    DiagnosticContext,
+    RecidiaError,
+    RiskLevels,
+    at_last_horizon,
+    has,
+)
 from recidia_plugins.instruments.score import Score
 
 KEYS = ["candidate", "column", "group", "horizon"]
@@ -18,15 +28,23 @@ class Instrument(Protocol):
     def instrument_cutoffs(self) -> dict[str, float]: ...
 
 
-@frozen(eq=False)
+@frozen(eq=False, slots=False)
 class Scored:
-    """The tested `rows` that have a score, with their `scores`, and the model's input `X` for them."""
+    """The tested `rows` that have a score, with their `scores`, and the model's input `X` for them.
+
+    `filled` marks those rows among all that were tested.
+    """
 
     candidate: Candidate
     model: Instrument
     rows: Array
     scores: Array
     X: pd.DataFrame
+    filled: Array
+
+    @cached_property
+    def distinct(self) -> Array:
+        return np.unique(self.scores)
 
     @property
     def column(self) -> str:
@@ -54,7 +72,7 @@ class Scored:
 
     def bands(self, lowest: Sequence[float]) -> RiskLevels:
         """Bands of scores from each of `lowest`. The outer ones are open, so that none names a lone person's score."""
-        distinct, names = np.unique(self.scores), []
+        distinct, names = self.distinct, []
         starts = np.searchsorted(distinct, lowest).tolist()
         for start, stop in zip(starts, [*starts[1:], len(distinct)], strict=True):
             first, last = self.named(_short(distinct[start])), self.named(_short(distinct[stop - 1]))
@@ -86,10 +104,10 @@ def _scored(context: DiagnosticContext) -> list[Scored]:
         scores = np.asarray(model.instrument(X), dtype=float)
         filled = ~np.isnan(scores)
         rows = context.tested if filled.all() else context.tested[filled]
-        found += [Scored(candidate, model, rows, scores[filled], X[filled])] * bool(filled.any())
+        found += [Scored(candidate, model, rows, scores[filled], X[filled], filled)] * bool(filled.any())
     return found
 
 
 def everyones(frame: pd.DataFrame) -> pd.DataFrame:
     """The rows about everyone at the last horizon."""
-    return frame[(frame["column"] == "") & ~(frame["horizon"] < frame["horizon"].max())]
+    return at_last_horizon(frame).query("column == ''")

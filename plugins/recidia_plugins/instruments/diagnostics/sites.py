@@ -97,7 +97,7 @@ def _summary(frame: pd.DataFrame, min_group: int) -> pd.DataFrame:
     figures = np.full(len(Pooled._fields), np.nan)
     if usable.sum() > 1:
         figures = back(np.array(pooled(estimate[usable], ((high[usable] - low[usable]) / (2 * Z)) ** 2)))
-    counts = frame.loc[usable, ["people", "denominator"]].sum().to_dict()
+    counts = {name: frame[name][usable].sum() for name in ("people", "denominator")}
     return frame[:1].assign(site=POOLED, **counts, **dict(zip(Pooled._fields, figures, strict=True)))
 
 
