@@ -45,6 +45,7 @@ def sheets(page, paper):
     return len(re.findall(rb"/Type /Page\b", page.pdf(format=paper)))
 
 
+@pytest.mark.filterwarnings("ignore::recidia.RecidiaWarning")
 def test_it_gives_what_predict_gives_and_sends_and_stores_nothing(browser, tmp_path):
     X, _, total = people(4000)
     when = np.random.default_rng(1).exponential(90 * np.exp(-0.45 * total))

@@ -50,10 +50,12 @@ class Search:
     def choose(self, most_items: int) -> None:
         """Add the step with the largest score test. The first must beat the largest that so many reach by chance."""
         untried = np.ones(len(self.steps), dtype=bool)
+        # A feature with many places to cut has many chances. This keeps each one's at about 5%.
+        item_bar = _NEW_ITEM + 1.5 * np.log(np.maximum(np.bincount(self.owners)[self.owners] / 2, 1))
         while untried.any() and len(self.chosen) < _MOST_STEPS:
             tests = self._score_tests() * (untried & self._allowed(most_items))
             new_item = ~np.isin(self.owners, self.owners[self.chosen])
-            bar = np.where(new_item, _NEW_ITEM, _NEW_STEP) if self.chosen else 2 * np.log(len(self.steps))
+            bar = np.where(new_item, item_bar, _NEW_STEP) if self.chosen else 2 * np.log(len(self.steps))
             if not (tests := tests * (tests >= bar)).any():
                 break
             best = int(np.argmax(tests >= tests.max() - _ROUNDING))  # rounding must not choose between equals
