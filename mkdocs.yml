@@ -40,6 +40,7 @@ nav:
       - guides/reading-the-report.md
       - choosing.md
       - guides/ratios.md
+      - guides/follow-up.md
       - guides/case-records.md
       - guides/using-a-model.md
       - meaning.md
