@@ -17,6 +17,7 @@ from recidia.exhibits import Finding
 
 SAMPLE = 20_000
 _CHANCE = 4  # coincidences that chance would have made, so that finding none means something
+_MOST_CROSSED = 12  # columns of a frequency table
 
 
 @frozen
@@ -30,7 +31,7 @@ class SliceLayout:
 
 
 def check_layout(source: Source, outcomes: Outcomes, log: Log) -> None:
-    """Refuse rows that look like slices or counts, unless the study says what they are."""
+    """Refuse rows that look like slices or counts, or a flag that looks reversed, unless the study explains them."""
     outcome, options = source.schema.outcome, source.schema.options
     if options.count is None and outcomes.observed.person is None and (name := count_column(source)):
         raise RecidiaError(
@@ -39,6 +40,12 @@ def check_layout(source: Source, outcomes: Outcomes, log: Log) -> None:
         )
     if outcome.records or outcome.intervals is not None or (outcome.entry and options.id):
         return
+    if _ends_in_events(outcomes) and not (outcome.positive or outcome.negative or outcome.follow_up):
+        raise RecidiaError(
+            f"Many rows share the longest {outcome.time!r}, and by {outcome.flags[0]!r} all of them had the event. "
+            "That is how follow-up usually ends, so the flag may mark the people who were censored. Say which value "
+            "means the event with `positive`: 0 if 1 means censored, and otherwise 1."
+        )
     if found := slice_layout(source, outcomes):
         keys = [f'`time = "{found.time}"`'] if not outcome.time else []
         keys += (
@@ -57,6 +64,17 @@ def check_layout(source: Source, outcomes: Outcomes, log: Log) -> None:
             "`intervals = false`."
         )
         log.findings.append(Finding("serious", "late_entry", text))
+
+
+def _ends_in_events(outcomes: Outcomes) -> bool:
+    """Whether a tenth of the rows have the event at the very last moment, and the censored all leave before it."""
+    time, event = outcomes.observed.time, outcomes.observed.event
+    if time is None or not len(time) or len(np.unique(time[:SAMPLE])) <= 2 * _CHANCE:
+        return False
+    last = time == time.max()
+    return bool(
+        last.sum() >= max(2 * _CHANCE, len(time) / 10) and event[last].all() and event[~last].mean() < 0.5
+    )
 
 
 def slice_layout(source: Source, outcomes: Outcomes) -> SliceLayout | None:
@@ -87,7 +105,9 @@ def slice_layout(source: Source, outcomes: Outcomes) -> SliceLayout | None:
             last_rate = np.delete(ended, earlier).mean()
             counts_up = outcome.time or (len(later) and np.mean(end[later] - end[earlier] == 1) > 0.9)
             expected = len(earlier) * last_rate
-            if id_name and counts_up and expected > _CHANCE and ended[earlier].sum() < 0.02 * expected:
+            # Without an id, a run of rising times is one person's only if the runs all begin alike.
+            is_person = id_name or np.mean(np.delete(end, later) == end.min()) > 0.8
+            if is_person and counts_up and expected > _CHANCE and ended[earlier].sum() < 0.02 * expected:
                 return SliceLayout(id_name, None, time_name, "events fall only in a person's last row")
     return None
 
@@ -102,23 +122,33 @@ def entry_column(source: Source, outcomes: Outcomes) -> str | None:
 
 
 def count_column(source: Source) -> str | None:
-    """A column named like a count, in a table where no row repeats although chance would repeat some."""
-    schema = source.schema
+    """A column of counts, in a table where no row repeats although chance would repeat some.
+
+    Either its name says so, or most combinations of the other columns come once with each outcome.
+    """
+    schema, table = source.schema, source.table
     used = (*schema.features.names, *schema.options.group_columns, schema.options.id, schema.options.weight)
-    for name, counts in _columns_like(names.COUNT, source, slice(SAMPLE)):
+    is_small = len(table) <= SAMPLE and len(table.names) <= _MOST_CROSSED
+    outcome_columns, codes = list(map(table.spelling, schema.outcome.flags)), None
+    for name, counts in _columns_like("" if is_small else names.COUNT, source, slice(SAMPLE)):
         if name in used or not (np.mean((counts >= 0) & (counts % 1 == 0)) > 0.9 and (counts > 1).any()):
             continue
-        others = pd.DataFrame(
-            {
-                other: source.table.raw(other).iloc[:SAMPLE].astype(str).to_numpy()
-                for other in source.table.names
-            }
-        ).drop(columns=name)
-        repeating = others.loc[:, others.nunique(dropna=False) < len(others)]
+        if codes is None:
+            codes = pd.DataFrame(
+                {other: table.raw(other).iloc[:SAMPLE].factorize()[0] for other in table.names}
+            )
+        others = codes.drop(columns=name)
+        repeating = others.loc[:, others.nunique() < len(others)]
+        if repeating.shape[1] < 2 or repeating.duplicated().any():
+            continue
         expected = chance_of_agreeing(repeating) * len(others) * (len(others) - 1) / 2
-        needed = 1 if repeating.shape == others.shape else _CHANCE
-        if repeating.shape[1] > 1 and expected >= needed and not repeating.duplicated().any():
-            return name
+        if names.suggests(names.COUNT, name):
+            if expected >= (1 if repeating.shape == others.shape else _CHANCE):
+                return name
+        elif expected >= _CHANCE and len(np.unique(counts)) < len(counts):
+            combinations = repeating.drop(columns=outcome_columns, errors="ignore")
+            if combinations.shape[1] > 1 and combinations.duplicated(keep=False).mean() > 0.5:
+                return name
     return None
 
 

@@ -36,6 +36,8 @@ def review(dataset: Cohort, source: Source, log: Log) -> None:
     for setting, step in (("missing", "Missing codes"), ("recode", "Values recoded")):
         for name, rows in source.changes(setting, dataset.source_rows):
             log.count(step, rows, name)
+    if not source.is_later:
+        _refuse_merged_codes(source)
     gaps = dataset.X.isna().sum()
     for name in gaps.index:
         log.count("Values missing, and so imputed", gaps[name], name)
@@ -66,6 +68,20 @@ def mostly_missing(name: str, filled: Array, event: Array) -> Finding:
     )
     text = f"{name!r} is filled in for only {filled.mean():.0%} of the rows, which hides how well it predicts. {advice}"
     return Finding("serious", "mostly_missing", text)
+
+
+def _refuse_merged_codes(source: Source) -> None:
+    """Sections 2.1 and 2.10 of a statute are one number, and would be one level."""
+    for name in dict.fromkeys((*source.schema.features.nominal, *source.schema.options.group_columns)):
+        if name not in source.table or not (source.column(name).plain % 1 > 0).any():
+            continue
+        texts = pd.Series(source.table.text(name).dropna().unique()).astype(str).str.strip().drop_duplicates()
+        texts = texts[texts.str.fullmatch(r"\d+\.\d*[1-9]\d*")]
+        if len(alike := sorted(texts[texts.str.rstrip("0").duplicated(keep=False)])):
+            raise RecidiaError(
+                f"The column {name!r} holds {listed(alike)}, which are the same numbers, and would count as the same "
+                "levels. If they are different codes, put a letter before each, as in s2.10. If not, write them alike."
+            )
 
 
 def _earlier_events(dataset: Cohort, source: Source) -> Iterator[Finding]:

@@ -38,7 +38,10 @@ _GROUP = r"\b(race|ethnic\w*|sex|gender)\b"
 _RACE_LEVEL = (
     r"^(is |non ?)?(black|white|caucasian|african american|hispanic|latin[oax]|asian|native american)$"
 )
-_RACE = rf"\b(race\w*|racial|ethnic\w*|hispanic|indigenous|aboriginal)\b|^minority$|{_RACE_LEVEL}"
+_RACE = (
+    r"\b(race\w*|racial|eth|ethni\w*|etni\w*|raza|rasse|hisp(an(ic)?)?|indigenous|aboriginal|maori|ba?me)\b"
+    rf"|^minority$|{_RACE_LEVEL}"
+)
 WEIGHT = r"^((sampl\w+|survey|design|final|case|p|ip|s) ?)?(weights?|wt|wgt)$|^(w|ipw|pw)$"
 _FOLLOW_UP = r"^((t ?)?(start|stop)|from|to|entry|exit|end|(fu ?)?time|days|weeks?|months|duration|period)$"
 _EARLIER = r"\b(priors?|previous|prev|past|history|before|pre|baseline|risk|score|juv\w*)\b"
@@ -175,7 +178,10 @@ def _is_identifier(column: Column, count: int, filled: int) -> bool:
     ):
         return True
     has_words = len(column.words) > 0
-    is_serial = suggests(rf"\b{_NUMBER}$", name) or len(column.words) == count
+    digits = np.unique(np.floor(np.log10(np.fmax(numbers[~np.isnan(numbers)], 1)))) + 1
+    # Amounts vary in length, and case numbers do not.
+    is_long = count > 50 and len(digits) == 1 and digits[0] >= 6
+    is_serial = is_long or suggests(rf"\b{_NUMBER}$", name) or len(column.words) == count
     return count == filled > 20 and is_serial and column.is_numeric() != has_words
 
 

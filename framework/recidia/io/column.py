@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import date
 from functools import cached_property
 
 import numpy as np
@@ -19,6 +20,7 @@ from recidia.io.numbers import decimal_mark, formatted_numbers, plain_numbers
 from recidia.levels import MISSING, UNKNOWN, level_key, levels_present, plain_level
 
 TRUTH = {"0": "False", "1": "True"}
+_DAYS_AHEAD = 5 * 365
 _NO_WORDS = pa.array([], pa.string())
 
 # The lowest and highest of some codes that mean missing. For text, both are the same.
@@ -208,6 +210,13 @@ class Column:
             "should hold dates, but has",
             f"Write dates as 2020-12-31, not as day counts, or list these under the column in `missing`. {advice}",
         )
+        if (is_ahead := days > (date.today() - date(1970, 1, 1)).days + _DAYS_AHEAD).any():
+            is_short = ~np.asarray(pc.match_substring_regex(self.words, r"\d{4}"))
+            self.refuse(
+                is_ahead & _spread(is_short, self.codes, False),
+                "has two-digit years that would lie far in the future:",
+                "They may be of the last century, as dates of birth are. Write the years with four digits.",
+            )
         return days
 
     def levels(self) -> list[Level]:

@@ -82,14 +82,16 @@ def records_among(
 ) -> Array:
     """Which rows are records. The others, and those from `end` on, are counted in `skipped`.
 
-    `text` gives a column's cells by its position. With `keep_blank`, an empty row is a record if one follows it.
+    `text` gives a column's cells by its position. With `keep_blank`, an empty row is a record, unless it sets
+    off a footer.
     """
     length, others = len(text(0)), _other_rows(text, header)
     keep, is_filled, empty = np.arange(length) < end, np.ones(length, bool), others["empty rows"]
     is_filled[empty] = False
     skipped[FOOTER] += int((is_filled & ~keep).sum())
     if keep_blank:
-        last = np.flatnonzero(keep & is_filled).max(initial=-1) if is_last else length
+        has_footer = is_last and is_filled[end:].any()
+        last = np.flatnonzero(keep & is_filled).max(initial=-1) if has_footer else length
         others["empty rows"] = empty[empty > last]
     for kind, rows in others.items():
         skipped[kind] += int(keep[rows].sum())
@@ -109,19 +111,35 @@ def _other_rows(text: Callable[[int], pa.Array], header: Sequence[str]) -> dict[
         rows, names = rows[is_empty | is_name], (names + (is_name & ~is_empty))[is_empty | is_name]
         if not len(rows):
             break
-    subtotals = []
-    if b"otal" in bytes(first.buffers()[2] or b"").lower():
-        for at in np.flatnonzero(pc.match_substring(first, "total", ignore_case=True)):
-            group = re.escape(first[at - 1].as_py().strip())  # Excel writes "Kent Total" below Kent's rows
-            if re.fullmatch(
-                rf"(sub|grand)[ -]?total\b.*|{group} (sub-?)?total", first[at].as_py().strip(), re.I
-            ):
-                subtotals.append(at)
     return {
         "empty rows": rows[names == 0],
         "repeated headers": rows[names > 0],
-        FOOTER: np.array(subtotals, int),
+        FOOTER: _subtotals(text, len(header)),
     }
+
+
+def _subtotals(text: Callable[[int], pa.Array], width: int) -> Array:
+    """The rows that are labelled as totals, wherever they stand."""
+    first = text(0).fill_null("")
+    if b"otal" not in bytes(first.buffers()[2] or b"").lower():
+        return np.array([], int)
+
+    def matching(cells: pa.Array, pattern: str) -> Array:
+        return np.asarray(pc.match_substring_regex(cells.fill_null(""), pattern, ignore_case=True))
+
+    found = matching(first, r"^\s*(sub|grand)[ -]?total\b")
+    for at in np.flatnonzero(matching(first, r"\S (sub-?)?total\s*$")):
+        group = re.escape(first[at - 1].as_py().strip())  # Excel writes "Kent Total" below Kent's rows
+        found[at] |= bool(re.fullmatch(rf"{group} (sub-?)?total", first[at].as_py().strip(), re.I))
+    # A plain "Total" may be a level, unless it stands among ids or lacks a cell that every record has.
+    if (plain := matching(first, r"^\s*total(s|e|aal)?\b")).any():
+        blanks = [matching(text(position), r"^\s*$") for position in range(width)]
+        records = ~plain & ~found & (np.sum(blanks, axis=0) < width - 1)
+        if records.any():
+            found |= plain & (matching(first, r"\d")[records].mean() > 0.9)
+            for blank in (blank for blank in blanks if not blank[records].any()):
+                found |= plain & blank
+    return np.flatnonzero(found)
 
 
 def _is_footer(

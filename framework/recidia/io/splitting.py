@@ -14,6 +14,7 @@ from recidia.errors import RecidiaError
 from recidia.io.limits import MAX_COLUMNS, check_width
 
 LINE_END = re.compile(r"\r\n?|\n")
+_MOST_BLANK_AT_END = 20
 
 
 class Block(NamedTuple):
@@ -59,8 +60,12 @@ def whole_rows(pieces: Iterator[str], line: int, delimiter: str, least: int, fil
             cut = max(text.rfind("\n", 0, opened), text.rfind("\r", 0, opened)) + 1
             cut = cut if _open_quote(text[:cut], delimiter) is None else 0
             text, more = text[:cut], text[cut:] + more
-        if not more and (end := LINE_END.search(text, len(text.rstrip(blanks)))):
-            text = text[: end.start()]
+        if not more:
+            # A few rows of empty cells at the end may be records. Many are a spreadsheet's padding.
+            filled = len(text.rstrip(blanks))
+            is_padded = count_lines(text[filled:]) > _MOST_BLANK_AT_END
+            if end := LINE_END.search(text, filled if is_padded else len(text.rstrip(" \r\n"))):
+                text = text[: end.start()]
         yield Block(single_spaced(text, delimiter), line, not more)
         text, line = more, line + count_lines(text)
 

@@ -121,7 +121,7 @@ def test_a_file_that_was_cut_off_is_refused(tmp_path):
 
 def test_in_scoring_a_blank_record_keeps_its_place(path):
     schema = study(write(path, [HEADER, *PEOPLE])).schema
-    write(path, [["To score"], ["age", "priors"], [55, 0], ["", ""], [19, 4], ["", ""], []])
+    write(path, [["To score"], ["age", "priors"], [55, 0], ["", ""], [19, 4], *[["", ""]] * 50, []])
     np.testing.assert_array_equal(scored(schema, path)["age"], [55, np.nan, 19])
 
 
@@ -255,3 +255,29 @@ def test_a_level_of_few_people_is_not_the_default_reference():
 
     assert levels(offences) == ["theft", "arson", "drug"]
     assert levels(["arson", *offences])[0] == levels(offences, reference={"x": "arson"})[0] == "arson"
+
+
+@pytest.mark.parametrize("has_id", [True, False])
+@pytest.mark.parametrize("label", ["Total", "TOTAL:", "Total for Kent"])
+def test_a_total_above_or_among_the_records_is_no_person(tmp_path, label, has_id):
+    people = [[name if has_id else "Kent", *rest] for name, *rest in PEOPLE]
+    total = [label, AGES if has_id else "", PRIORS, ""]
+    pd.DataFrame([total, *people[:30], total, *people[30:]], columns=HEADER).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    data = rc.Dataset(tmp_path / "a.csv", rc.Outcome("y", negative=""), rc.Features(["age", "priors"]))
+    assert (len(data), data.X["priors"].sum()) == (len(PEOPLE), PRIORS)
+
+
+def test_a_level_called_total_is_kept(tmp_path):
+    rows = [["Total" if at % 7 == 3 else "Partial", *row[1:]] for at, row in enumerate(PEOPLE)]
+    pd.DataFrame(rows, columns=["ban", *HEADER[1:]]).to_csv(tmp_path / "a.csv", index=False)
+    assert len(rc.Dataset(tmp_path / "a.csv", rc.Outcome("y", negative=""), rc.Features("age"))) == len(
+        PEOPLE
+    )
+
+
+def test_a_blank_last_record_keeps_its_line_in_scoring(tmp_path):
+    (tmp_path / "a.csv").write_text("age,priors\n30,1\n41,2\n,\n")
+    schema = cohort(features={"numeric": ["age", "priors"]}, age=[20, 30], priors=[0, 1]).schema
+    assert sum(map(len, schema.read_chunks(tmp_path / "a.csv", ["age", "priors"]))) == 3
