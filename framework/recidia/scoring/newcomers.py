@@ -67,7 +67,7 @@ class Newcomers:
         problems.add((beyond > _FAR * (high - low)) & ~absurd, f"{name} is far {where}")
         problems.add(absurd, f"{name} is too far {where}, for a risk", withhold=True)
 
-    def findings(self) -> list[Finding]:
+    def findings(self, in_validation: bool = False) -> list[Finding]:
         found = []
         for name, spread in self.profile.items():
             if unseen := self.unseen[name]:
@@ -89,9 +89,18 @@ class Newcomers:
         if shifted := [f"{name} ({index:.2f})" for name in self.profile if (index := self._shift(name))]:
             text = (
                 f"This population has shifted from the training one. Stability index: {', '.join(shifted)}; "
-                f"above {LARGE_SHIFT} is large. Check the model with `recidia validate` once outcomes are known."
+                f"above {LARGE_SHIFT} is large."
             )
-            found.append(Finding("serious", "shifted_population", text))
+            advice = "Check the model with `recidia validate` once outcomes are known."
+            found.append(
+                Finding(
+                    "caution",
+                    "shifted_population",
+                    f"{text} The figures here show what that did to the model.",
+                )
+                if in_validation
+                else Finding("serious", "shifted_population", f"{text} {advice}")
+            )
         return found
 
     def _some(self, rows: int) -> str:

@@ -67,4 +67,6 @@ def revalidate(saved: StoredModel, data: Dataset, notes: list[Finding]) -> Resul
     newcomers = Newcomers(saved, record["min_group"])
     newcomers.add(X, Problems(len(X)))
     evaluation = Evaluation(data, settings, [split], design, results, external=True)
-    return Result(evaluation, Fits(data, {model: predictor}), [*notes, *newcomers.findings()])
+    return Result(
+        evaluation, Fits(data, {model: predictor}), [*notes, *newcomers.findings(in_validation=True)]
+    )
