@@ -17,16 +17,15 @@ _ADVICE = "recorded after the outcome, remove it and run the study again."
 
 def giveaway(context: DiagnosticContext) -> Iterator[Item]:
     columns = dict.fromkeys(name for candidate in context.candidates for name in candidate.columns())
-    sample, X = context.sample(context.first_rows, context.horizon), context.data.columns(columns)
+    X = context.data.columns(columns)
     X = X if len(context.first_rows) == len(X) else X.take(context.first_rows)
-    names = []
-    for found in giveaways(X, sample.events, sample.weights, context.min_group):
-        names.append(found.column)
-        yield Finding(
-            "serious",
-            "giveaway",
-            f"{found.column!r} gives the outcome away: {found.reason}. If it was {_ADVICE}",
-        )
+    names = list[str]()
+    for horizon in _horizons(context):
+        sample = context.sample(context.first_rows, horizon)
+        for found in giveaways(X.drop(columns=names), sample.events, sample.weights, context.min_group):
+            names.append(found.column)
+            text = f"{found.column!r} gives the outcome away: {found.reason}. If it was {_ADVICE}"
+            yield Finding("serious", "giveaway", text)
     if (best := _too_good(context)) and (carriers := _carriers(context, best[0]))[0] not in names:
         names = list(dict.fromkeys([*names, *carriers]))
         yield Finding(
@@ -40,6 +39,17 @@ def giveaway(context: DiagnosticContext) -> Iterator[Item]:
     if names:
         who = f"{context.words.quoted(names)} {'seem' if len(names) > 1 else 'seems'}"
         yield Conclusion("doubt", f"Do not rely on these figures yet: {who} to give the outcome away.")
+
+
+def _horizons(context: DiagnosticContext) -> Iterator[float | None]:
+    """A later charge is also recorded for events after the study's horizon, which blur it there."""
+    yield context.horizon
+    observed = context.observed.take(context.first_rows)
+    if context.horizon is not None and observed.event.any():
+        most_events = np.quantile(observed.times[observed.event == 1], 0.9)
+        still_followed = np.quantile(observed.times, 0.9)
+        if (late := float(min(most_events, still_followed))) > context.horizon:
+            yield late
 
 
 def _too_good(context: DiagnosticContext) -> tuple[Candidate, float] | None:

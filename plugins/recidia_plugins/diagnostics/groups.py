@@ -153,7 +153,8 @@ def _miscalibration(context: DiagnosticContext, figures: pd.DataFrame) -> Iterat
     ):
         estimate, low, high = figures.loc[[metric], FIGURES].to_numpy(float)[0]
         if abs(estimate - 1) > tolerance and not low <= 1 <= high:
-            faults.append(f"{below if estimate < 1 else above} ({in_prose(metric)} {estimate:.2f})")
+            fault = "the wrong way round" if estimate < 0 else below if estimate < 1 else above
+            faults.append(f"{fault} ({in_prose(metric)} {estimate:.2f})")
     if faults:
         who = context.words.called(context.selected.label)
         yield Finding(

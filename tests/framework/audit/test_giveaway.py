@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import recidia as rc
 from recidia.api import at_horizon
 from recidia.audit.giveaway import giveaways
 from recidia.data.simulate import conviction_cohort, treatment_cohort
@@ -52,3 +53,14 @@ def test_short_follow_up_is_no_leak():
     when, end = draw.exponential(2, ROWS), np.where(late, 0.5, 3)
     labels, weights = at_horizon(np.minimum(when, end), when <= end, 2)
     assert giveaways(pd.DataFrame({"released_late": late.astype(float)}), labels, weights) == []
+
+
+def test_a_later_charge_is_found_though_many_events_come_after_the_horizon():
+    random = np.random.default_rng(0)
+    when, until = random.exponential(700, 600), random.uniform(500, 1200, 600)
+    frame = pd.DataFrame({"days": np.minimum(when, until), "y": when < until, "age": random.normal(size=600)})
+    frame["fine"] = np.where(random.random(600) < np.where(frame["y"], 0.75, 0.03), frame.index, np.nan)
+    data = rc.Dataset(frame, rc.Outcome("y", time="days", horizons=180), rc.Features(["age", "fine"]))
+    study = rc.Experiment(data, ["none"], ["cox"], explainers=[], validation=rc.Validation(folds=2))
+    (text,) = study.run(jobs=1).findings.query("code == 'giveaway'")["text"]
+    assert "fine" in text
