@@ -89,8 +89,13 @@ class Trial:
         return component
 
     def partner(self, kind: str, needs: tuple[str, ...]) -> Spec:
-        """A component that provides `needs`, a built-in if there is one."""
-        entries = sorted(default_registry().entries, key=lambda entry: entry.distribution != BUILT_IN)
+        """A component that provides `needs`: a built-in if there is one, or the same package's namesake of it."""
+        entries = default_registry().entries
+        package = next((entry.distribution for entry in entries if entry.spec is self.spec), BUILT_IN)
+        built_in = {(entry.spec.kind, entry.spec.name) for entry in entries if entry.distribution == BUILT_IN}
+        entries = sorted(
+            entries, key=lambda e: ((e.spec.kind, e.spec.name) not in built_in, e.distribution != package)
+        )
         for spec in (entry.spec for entry in entries if entry.spec.kind == kind):
             if set(needs) <= set(spec.provides) and (self.outcome in spec.outcomes or kind == "encoder"):
                 return spec
