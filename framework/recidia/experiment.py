@@ -7,7 +7,7 @@ from pickle import PicklingError
 from typing import SupportsIndex, TypeAlias
 
 import joblib
-from attrs import define, field
+from attrs import define, evolve, field
 
 from recidia.cohort.dataset import Dataset
 from recidia.errors import RecidiaError, cause_of, listed, suggest
@@ -121,6 +121,8 @@ class Experiment:
             raise RecidiaError("`jobs` must be 1 or more, or -1 for every core.")
         registry = registry or default_registry()
         settings = self.settings(registry)
+        if (data := self.data.with_common_references(settings.min_group)) is not self.data:
+            return evolve(self, data=data).run(jobs, resume=resume, progress=progress, registry=registry)
         models = self._choices("model", self.models, registry, always=[BASELINE])
         encoders = self._choices("encoder", self.encoders, registry)
         candidates = pair_up(self.data, encoders, models)

@@ -47,7 +47,7 @@ class RareLevels:
 
     def unnamed(self, text: str) -> str:
         """A message without the rare levels' names, which may themselves point to a person."""
-        text = self.unnamed_terms(text)
+        text = re.sub(r"'([^'=]+=[^']+)'", self._unnamed_stratum, self.unnamed_terms(text))
         for column in (column for column in self._X.columns if repr(column) in text):
             for level in self.of(column) - {_BLANK}:
                 text = text.replace(repr(level), "a rare level")
@@ -63,6 +63,16 @@ class RareLevels:
                     text,
                 )
         return text
+
+    def _unnamed_stratum(self, quoted: re.Match[str]) -> str:
+        """Few may hold a numeric code, or a combination of common levels, such as 'court=7, sex=F'."""
+        held = np.ones(len(self._X), bool)
+        for column, _, level in (part.partition("=") for part in quoted[1].split(", ")):
+            if column not in self._X:
+                return quoted[0]
+            values = self._X[column]
+            held &= values.isna() if level == _BLANK else values.astype(str).isin([level, f"{level}.0"])
+        return "'(rare)'" if self._few(held) else quoted[0]
 
     def _is_nominal(self, name: object) -> bool:
         kind = self._X[name].dtype if name in self._X else None

@@ -3,13 +3,17 @@
 import re
 from collections.abc import Callable, Iterator
 
+import numpy as np
 import pandas as pd
+from attrs import evolve
 
 from recidia.audit.context import DiagnosticContext
 from recidia.audit.words import heading, joined
 from recidia.evaluation import frames
 from recidia.evaluation.contributions import Contribution
 from recidia.exhibits import Exhibit, Finding
+
+_COUNTS_OUTCOMES = r"^(?:Competing events|Conflict: event|Events|Never at liberty|In custody)"
 
 
 def _failures(context: DiagnosticContext) -> Exhibit:
@@ -28,7 +32,14 @@ def _cohort(context: DiagnosticContext) -> Exhibit:
         ]
         return frame.assign(detail=details).rename(columns=heading)
 
-    return Exhibit("cohort", "How the cohort came about", context.data.cohort, section="sample", view=view)
+    frame, least = context.data.cohort, context.min_group
+    exhibit = Exhibit("cohort", "How the cohort came about", frame, section="sample", view=view)
+    people = np.where(frame["step"].str.contains(_COUNTS_OUTCOMES), frame["rows"], np.inf)
+    if (people >= least).all():
+        return exhibit
+    caption = f"A count is blank where it would give away the outcome of fewer than {least} people."
+    frame = frame.astype({"rows": "Int64"})
+    return evolve(exhibit, frame=frame, caption=caption, people=people, rates=("rows",), within=("step",))
 
 
 def _definitions(context: DiagnosticContext) -> Exhibit:

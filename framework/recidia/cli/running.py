@@ -6,15 +6,18 @@ from contextlib import suppress
 from pathlib import Path
 
 import joblib
-from attrs import asdict
+from attrs import asdict, evolve
 from threadpoolctl import threadpool_limits
 
+from recidia import __version__
+from recidia.audit.rare_levels import RareLevels
 from recidia.cli.auditing import audit_and_report
 from recidia.cli.output import progress_bar, say
 from recidia.cli.summary import say_ranking, say_tables, say_verdict
 from recidia.cohort.dataset import Dataset
 from recidia.cohort.schema import Schema
 from recidia.errors import RecidiaError
+from recidia.estimators.options import whole_option
 from recidia.evaluation.settings import Settings
 from recidia.evaluation.splits import Validation
 from recidia.experiment import Experiment
@@ -84,10 +87,14 @@ def write_validation(
     word: bool,
 ) -> None:
     model_hash, cohort = sha256_of(model), result.evaluation.data
-    identity, tables = (
-        str(joblib.hash((model_hash, cohort.fingerprint))),
-        _foreseen_tables(result.evaluation.settings),
-    )
+    identity = str(joblib.hash((model_hash, cohort.fingerprint)))
+    with suppress(KeyError, TypeError):  # an earlier release hashed the same model and file differently
+        earlier = earlier_record(out)
+        same = (earlier["validated"]["sha256"], earlier["data"]["sha256"]) == (model_hash, cohort.file_hash)
+        is_older = earlier["versions"]["recidia"] != __version__ and not cohort.record_files
+        if same and (is_older or earlier["data"]["fingerprint"] == cohort.fingerprint):
+            identity = str(earlier["study"])
+    tables = _foreseen_tables(result.evaluation.settings)
     with RunFolder(out, identity, force, [model, *inputs], tables) as folder:
         say_ranking(result)
         _stage(result, folder, word)
@@ -102,12 +109,18 @@ def write_validation(
 
 
 def _settings_of(experiment: Experiment) -> dict[str, object]:
-    """As they may be passed on: without a condition on the id, which may list people."""
+    """As they may be passed on: without a condition on the id, which may list people, or a level that few hold."""
     schema, subgroups = experiment.data.schema, experiment.subgroups
     given = asdict(experiment, filter=lambda field, _: field.name != "data")
     if any(map(schema.names_id, conditions := [subgroups] if isinstance(subgroups, str) else subgroups)):
         given["subgroups"] = [text for text in conditions if not schema.names_id(text)]
-    return given | {"data": schema.to_state()}
+    data = experiment.data
+    rare = RareLevels(data.X, data.persons, whole_option("min_group", experiment.min_group))
+    common = {
+        name: [level for level in schema.levels[name] if str(level) not in rare.of(name)]
+        for name in data.features.nominal
+    }
+    return given | {"data": evolve(schema, levels={**schema.levels, **common}).to_state()}
 
 
 def _earlier_identity(folder: Path, experiment: Experiment) -> str | None:

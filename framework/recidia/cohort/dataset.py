@@ -17,7 +17,7 @@ from recidia.arrays import Array, Level
 from recidia.cohort.checks import check_settings
 from recidia.cohort.converters import Groups, Missing, Names, Recode
 from recidia.cohort.followed import Outcomes
-from recidia.cohort.groups import group_labels, reference_first
+from recidia.cohort.groups import MIN_GROUP, group_labels, reference_first
 from recidia.cohort.layouts import check_layout
 from recidia.cohort.notebook import dataset_html
 from recidia.cohort.outcomes import check_classes, read_outcomes, settle_horizons
@@ -269,6 +269,19 @@ class Dataset:
         assert self.start_days is not None
         return self.observed.until(self.time_at_risk(np.maximum(day - self.start_days, 0)))
 
+    def with_common_references(self, min_group: int) -> "Dataset":
+        """The same cohort, in which no feature's default reference level has fewer than `min_group` people."""
+        if min_group <= MIN_GROUP or self._source.is_later:
+            return self
+        levels = self._levels | self._nominal_levels(self._outcomes, min_group)
+        if levels == self._levels:
+            return self
+        other = copy(self)
+        other._levels = levels
+        vars(other).pop("fingerprint", None)
+        other._settle(self._outcomes, None if self.slices is None else self.slices._outcomes)
+        return other
+
     def time_at_risk(self, span: Array) -> Array:
         """For each row, how much of a stretch of calendar time from its landmark counts on the clock of `time`."""
         if self.slices is None or not self.has_gaps:
@@ -418,12 +431,15 @@ class Dataset:
             rows = rows[meets]
         return rows
 
+    def _nominal_levels(self, outcomes: Outcomes, min_group: int) -> dict[str, list[Level]]:
+        reference, person = self._source.schema.options.reference, outcomes.observed.person
+        return {
+            name: reference_first(self._column_of(outcomes, name), reference, True, person, min_group)
+            for name in self.features.nominal
+        }
+
     def _learn_levels(self, outcomes: Outcomes, with_later_slices: Outcomes) -> None:
-        reference = self._source.schema.options.reference
-        for name in self.features.nominal:
-            self._levels[name] = reference_first(
-                self._column_of(outcomes, name), reference, True, outcomes.observed.person
-            )
+        self._levels |= self._nominal_levels(outcomes, MIN_GROUP)
         for name in (name for name, levels in self.features.ordered.items() if not levels):
             column = self._column_of(with_later_slices, name)
             missing = {column.key(code) for code in self._rules.missing_codes(name)}

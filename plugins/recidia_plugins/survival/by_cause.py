@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 from attrs import evolve
 
@@ -53,5 +54,10 @@ class RegressionByCause(Regression, SurvivalModel):
             own = evolve(
                 ratio, name=f"{ratio.name}_cause_{cause}", title=f"{title} of {which}, cause-specific"
             )
-            exhibits.append(self.of_cause(cause).ratio_exhibit(X, observed, own))
+            exhibit = self.of_cause(cause).ratio_exhibit(X, observed, own)
+            # The ratios of a rare cause describe the few people who had it.
+            people = np.minimum(
+                exhibit.frame["people"].to_numpy(), np.count_nonzero(observed.status == cause)
+            )
+            exhibits.append(evolve(exhibit, people=people))
         return exhibits

@@ -45,8 +45,8 @@ class Strata:
             named = np.bincount(codes)[codes[idle]].min() >= _FEWEST_NAMED
             which = self._described(frame[idle]) if named else f"a small stratum of {listed(self.levels)}"
             raise RecidiaError(
-                f"There are no events in {which} (rows {listed(frame.index[idle])}), so its baseline hazard would be "
-                "0. Merge it with another by `recode`, or leave these rows out, which changes no ratio."
+                f"There are no events in {which}, so its baseline hazard would be 0. Merge it with another by "
+                "`recode`, or leave its rows out, which changes no ratio."
             )
 
     def _described(self, frame: pd.DataFrame) -> str:

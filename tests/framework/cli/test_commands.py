@@ -120,3 +120,21 @@ def test_the_first_releases_folder_is_known_for_the_same_study_and_no_other(cli,
     assert "different study" in cli(*arguments)[1]
     write_study(tmp_path)
     assert cli(*arguments)[0] == cli(*arguments)[0] == 0
+
+
+def test_the_first_releases_validation_is_replaced_by_the_same_one(cli, tmp_path):
+    assert cli("run", write_study(tmp_path), "--out", tmp_path / "run", "--jobs", 1)[0] == 0
+    later = people()
+    later.assign(id="new" + later["id"]).to_csv(tmp_path / "later.csv", index=False)
+    arguments = (
+        "validate",
+        tmp_path / "run/model.recidia",
+        tmp_path / "later.csv",
+        "--out",
+        tmp_path / "out",
+    )
+    assert cli(*arguments)[0] == 0
+    record = json.loads((tmp_path / "out/run.json").read_text())
+    record["study"], record["data"]["fingerprint"], record["versions"]["recidia"] = "old", "old", "0.1.0"
+    (tmp_path / "out/run.json").write_text(json.dumps(record))
+    assert cli(*arguments)[0] == cli(*arguments)[0] == 0

@@ -111,7 +111,7 @@ def test_an_unseen_stratum_and_one_with_no_events_are_refused():
     X, y = records()
     with pytest.raises(rc.RecidiaError, match=r"Rows 0, 1, .* 'county=south', which the training rows lack"):
         fit("cox", X, y, strata=["county"]).predict(X.assign(county="south"))
-    with pytest.raises(rc.RecidiaError, match=r"no events in the stratum 'county=west' \(rows \d"):
+    with pytest.raises(rc.RecidiaError, match=r"no events in the stratum 'county=west', so"):
         fit("cox", X, y.assign(event=y["event"] * (X["county"] != "west")), strata=["county"])
 
 
