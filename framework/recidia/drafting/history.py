@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from recidia.cohort.settings import Outcome
 from recidia.drafting.design import RELEASE
 from recidia.drafting.guessing import Guess, guess
 from recidia.errors import RecidiaError, listed
+from recidia.io.options import SeveralTablesError
 from recidia.io.reading import FileOptions, is_database, read_table
 from recidia.io.table import Table
 
@@ -151,9 +153,10 @@ class HistoryDraft:
 
 def _read(name: str, path: Path, data_path: Path) -> tuple[Records, Table]:
     """In a file of several tables or sheets, the records' name is the one to read."""
-    has_tables = is_database(path) and path.suffix.lower() != ".rds"
-    has_sheets = not has_tables and path.resolve() == data_path.resolve()
-    records = Records(path, table=name if has_tables else None, sheet=name if has_sheets else None)
+    if path.resolve() != data_path.resolve():
+        with suppress(SeveralTablesError):
+            return Records(path), read_table(path, (), FileOptions(), records=True)
+    records = Records(path, table=name) if is_database(path) else Records(path, sheet=name)
     return records, read_table(path, (), FileOptions(table=records.table, sheet=records.sheet), records=True)
 
 

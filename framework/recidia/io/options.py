@@ -35,6 +35,10 @@ class Request:
         return [name for name in header if not self.only or name_keys([name]) & keys] or list(header[:1])
 
 
+class SeveralTablesError(RecidiaError):
+    """A file has several sheets or tables, and nothing says which to read."""
+
+
 def choose(key: str, named: str | None, fit: Mapping[str, int], file: str) -> str:
     """The sheet or table that is named, or else the one that fits best."""
     if named is not None and named not in fit:
@@ -43,5 +47,5 @@ def choose(key: str, named: str | None, fit: Mapping[str, int], file: str) -> st
         raise RecidiaError(f"{file} holds no table. It needs a header, and a row for each record.")
     best = [named] if named else [name for name in fit if fit[name] == max(fit.values())]
     if len(best) > 1:
-        raise RecidiaError(f"{file} has the {key}s {listed(best)}. Name the one to read with `{key}`.")
+        raise SeveralTablesError(f"{file} has the {key}s {listed(best)}. Name the one to read with `{key}`.")
     return best[0]

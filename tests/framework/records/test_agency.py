@@ -9,6 +9,7 @@ from importlib.resources import files
 import numpy as np
 import pandas as pd
 import pytest
+import rdata
 from attrs import evolve
 
 import recidia as rc
@@ -101,6 +102,23 @@ def test_the_default_wait_allows_for_records_too_recent_to_show_a_long_lag():
     assert 1100 - data.observed.time.max() == pytest.approx(180 * np.log(20), rel=0.05)
 
 
+def write_r(path, content):
+    """A frame, or several by name. Dates are written as text, as `read.csv` leaves them."""
+
+    def plain(frame):
+        return frame.astype({name: "string" for name in frame.select_dtypes(exclude="number")})
+
+    content = (
+        {name: plain(frame) for name, frame in content.items()}
+        if isinstance(content, dict)
+        else plain(content)
+    )
+    if path.suffix == ".rds":
+        rdata.write_rds(path, content)
+    else:
+        rdata.write_rda(path, {"df": content})
+
+
 def written(tables, kind, folder):
     paths = {name: folder / f"{name}.{kind}" for name in tables}
     for name, frame in tables.items():
@@ -110,6 +128,8 @@ def written(tables, kind, folder):
             frame.to_excel(paths[name], index=False)
         elif kind == "dta":
             frame.to_stata(paths[name], write_index=False)
+        elif kind in ("rds", "rda"):
+            write_r(paths[name], frame)
         elif kind == "txt":
             frame.to_csv(
                 paths[name], index=False, sep=";", date_format="%d.%m.%Y", decimal=",", float_format="%.2f"
@@ -126,7 +146,7 @@ def database(tables, path):
     return path
 
 
-@pytest.mark.parametrize("kind", ["csv", "csv.gz", "txt", "xlsx", "parquet", "dta"])
+@pytest.mark.parametrize("kind", ["csv", "csv.gz", "zip", "txt", "xlsx", "parquet", "dta", "rds", "rda"])
 def test_every_format_gives_the_same_cohort(small, kind, tmp_path):
     tables = small | {"charges": small["charges"].eval("fine = fine / 8")}
     expected, found = cohort(tables), cohort(written(tables, kind, tmp_path))
@@ -335,3 +355,19 @@ def test_a_landmark_model_derives_its_columns_as_of_the_time_that_has_passed(sma
     scored = model.predict(rows, after="so_far", records=history_of(small) | {"custody": small["custody"]})
     np.testing.assert_allclose(scored["risk_365"], model.predictor.risk(data.X)[:, 0])
     assert data.X["age"].groupby(data.source_rows).diff().mean() > 0.99
+
+
+@pytest.mark.parametrize("kind", ["rda", "rds", "xlsx"])
+def test_init_reads_a_file_s_only_table_or_else_the_one_with_the_records_name(small, kind, tmp_path):
+    paths, file = written(small, "csv", tmp_path), tmp_path / f"export.{kind}"
+    if kind == "xlsx":
+        with pd.ExcelWriter(file) as workbook:
+            for name in ("deaths", "charges"):
+                small[name].to_excel(workbook, sheet_name=name, index=False)
+    else:
+        write_r(file, small if kind == "rds" else small["charges"])
+    study, cohorts = tmp_path / "study.toml", []
+    for charges in (paths["charges"], file):
+        study.write_text(draft_study(paths["releases"], study, records={"charges": charges}))
+        cohorts.append(rc.Study.read(study).dataset().to_frame())
+    pd.testing.assert_frame_equal(*cohorts)
