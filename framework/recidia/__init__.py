@@ -8,7 +8,7 @@ __version__ = "0.2.0"
 # same names into `__init__.pyi`, for type checkers.
 _MODULES = {
     "cohort.dataset": ("Dataset",),
-    "cohort.records.settings": ("Records",),
+    "cohort.definitions": ("Records",),
     "cohort.settings": ("Features", "Outcome"),
     "errors": ("RecidiaError", "RecidiaWarning"),
     "estimators.factory": ("encoder", "explainer", "model"),

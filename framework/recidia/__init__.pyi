@@ -30,7 +30,7 @@ import recidia_plugins.survival.deepsurv
 import recidia_plugins.survival.fine_gray
 import recidia_plugins.survival.forest
 from recidia.cohort.dataset import Dataset
-from recidia.cohort.records.settings import Records
+from recidia.cohort.definitions import Records
 from recidia.cohort.settings import Features, Outcome
 from recidia.errors import RecidiaError, RecidiaWarning
 from recidia.estimators.horizons import AtHorizons

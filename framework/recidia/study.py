@@ -13,7 +13,7 @@ from cattrs.gen import make_dict_structure_fn, override
 
 from recidia.cohort.converters import naming_keys, optional_name
 from recidia.cohort.dataset import Dataset
-from recidia.cohort.records.settings import Definitions
+from recidia.cohort.definitions import Definitions
 from recidia.cohort.settings import Features, Options, Outcome
 from recidia.errors import RecidiaError, suggest
 from recidia.evaluation.splits import Validation

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from recidia.cohort.records.settings import named_in
+from recidia.cohort.definitions import named_in
 from recidia.cohort.schema import Schema
 from recidia.cohort.settings import elapsed_feature
 from recidia.errors import RecidiaError, listed

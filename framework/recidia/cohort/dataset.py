@@ -16,6 +16,7 @@ from attrs import asdict, evolve
 from recidia.arrays import Array, Level
 from recidia.cohort.checks import check_settings
 from recidia.cohort.converters import Groups, Missing, Names, Recode
+from recidia.cohort.definitions import Definitions, Derived, Records, Rows, named_in
 from recidia.cohort.followed import Outcomes
 from recidia.cohort.groups import MIN_GROUP, group_labels, reference_first
 from recidia.cohort.layouts import check_layout
@@ -24,7 +25,6 @@ from recidia.cohort.outcomes import check_classes, read_outcomes, settle_horizon
 from recidia.cohort.persons import person_codes
 from recidia.cohort.records.building import derived_again, in_words, join_records, placed_rows
 from recidia.cohort.records.outcome import outcomes_from
-from recidia.cohort.records.settings import Definitions, Derived, Records, Rows, named_in
 from recidia.cohort.review import review
 from recidia.cohort.schema import Schema
 from recidia.cohort.selection import Selector

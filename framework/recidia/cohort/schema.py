@@ -14,7 +14,7 @@ from attrs import asdict, evolve, field, frozen
 
 from recidia.arrays import Array, Level
 from recidia.cohort.conditions import Name, columns_named, comparisons, parse
-from recidia.cohort.records.settings import Definitions
+from recidia.cohort.definitions import Definitions
 from recidia.cohort.selection import Selector
 from recidia.cohort.settings import Features, Options, Outcome
 from recidia.errors import RecidiaError, RecidiaWarning, cause_of

@@ -16,7 +16,7 @@ from recidia.audit.giveaway import giveaways
 from recidia.cohort.checks import named_columns
 from recidia.cohort.converters import Levels
 from recidia.cohort.dataset import Dataset
-from recidia.cohort.records.settings import Definitions
+from recidia.cohort.definitions import Definitions
 from recidia.cohort.schema import Schema
 from recidia.cohort.settings import Features, Options, Outcome
 from recidia.drafting.design import Design

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from attrs import define, evolve, field
 
+from recidia.cohort.definitions import Definitions, Derived, Records
 from recidia.cohort.names import PERSON_KEY, suggests
-from recidia.cohort.records.settings import Definitions, Derived, Records
 from recidia.cohort.settings import Outcome
 from recidia.drafting.design import RELEASE
 from recidia.drafting.guessing import Guess, guess

@@ -8,8 +8,8 @@ import pandas as pd
 from attrs import frozen
 
 from recidia.arrays import Array
+from recidia.cohort.definitions import Records
 from recidia.cohort.records.later import Histories
-from recidia.cohort.records.settings import Records
 from recidia.cohort.settings import ELAPSED
 from recidia.errors import RecidiaError
 from recidia.exhibits import Finding

@@ -7,11 +7,11 @@ import pandas as pd
 from attrs import evolve
 
 from recidia.arrays import Array
+from recidia.cohort.definitions import Definitions, with_conditions
 from recidia.cohort.followed import Outcomes
 from recidia.cohort.outcomes import MOST_BLANK, start_days
 from recidia.cohort.records.case_records import CaseRecords, with_derived
 from recidia.cohort.records.reading import read_records
-from recidia.cohort.records.settings import Definitions, with_conditions
 from recidia.cohort.source import Log, Source
 from recidia.errors import RecidiaError
 from recidia.exhibits import Finding

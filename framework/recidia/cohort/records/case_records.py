@@ -7,11 +7,11 @@ import pandas as pd
 from attrs import define, evolve, field
 
 from recidia.arrays import Array
+from recidia.cohort.definitions import Derived, Records
 from recidia.cohort.records.follow_up import Custody, Endings, LibertyClock
 from recidia.cohort.records.history import History, whole_years
 from recidia.cohort.records.joins import check_join
 from recidia.cohort.records.people import People, read_ids
-from recidia.cohort.records.settings import Derived, Records
 from recidia.cohort.records.table import RecordTable, in_records
 from recidia.cohort.records.timeline import NOBODY
 from recidia.cohort.source import Log, Source

@@ -7,8 +7,8 @@ import pandas as pd
 from attrs import define, evolve, field
 
 from recidia.arrays import Array
+from recidia.cohort.definitions import Derived
 from recidia.cohort.records.blocks import in_blocks
-from recidia.cohort.records.settings import Derived
 from recidia.cohort.records.table import RecordTable
 from recidia.cohort.records.timeline import NOBODY, Seen, Timeline
 from recidia.io.column import Column

@@ -9,9 +9,9 @@ import pandas as pd
 from attrs import evolve, field, frozen
 
 from recidia.arrays import Array
+from recidia.cohort.definitions import Records, Rows, named_in
 from recidia.cohort.records.case_records import CaseRecords, with_derived
 from recidia.cohort.records.reading import read_records
-from recidia.cohort.records.settings import Records, Rows, named_in
 from recidia.cohort.schema import Schema
 from recidia.cohort.source import Log, Source
 from recidia.exhibits import Finding

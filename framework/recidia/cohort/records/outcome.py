@@ -3,11 +3,11 @@
 import numpy as np
 
 from recidia.arrays import Array, Level
+from recidia.cohort.definitions import with_conditions
 from recidia.cohort.followed import Outcomes
 from recidia.cohort.outcomes import MOST_BLANK, follow_up_lengths, numbered, start_days
 from recidia.cohort.records.case_records import CaseRecords
 from recidia.cohort.records.follow_up import LAG_SHARE, Custody, Endings, Qualifying
-from recidia.cohort.records.settings import with_conditions
 from recidia.cohort.records.table import in_records
 from recidia.cohort.settings import Outcome
 from recidia.cohort.source import Log

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 from attrs import evolve
 
-from recidia.cohort.records.settings import Definitions, Records
+from recidia.cohort.definitions import Definitions, Records
 from recidia.cohort.records.table import in_records
 from recidia.cohort.schema import Schema
 from recidia.errors import RecidiaError

@@ -11,9 +11,9 @@ from attrs import define, evolve, field
 
 from recidia.arrays import Array, Level
 from recidia.cohort.conditions import Name, comparisons, parse
+from recidia.cohort.definitions import Records, named_in
 from recidia.cohort.records.blocks import in_blocks
 from recidia.cohort.records.people import Matched
-from recidia.cohort.records.settings import Records, named_in
 from recidia.cohort.records.timeline import NOBODY, Seen, Timeline
 from recidia.cohort.selection import Selector
 from recidia.cohort.source import Log
