@@ -93,13 +93,13 @@ class Words:
 
     def term(self, term: str) -> str:
         """A term of a regression: a column, `column=level`, a spline's `column'`, or several joined by colons."""
-        if term in self._labels or not any(name in term for name in self._labels):
+        if term in self._labels or term in self._data.X or not any(name in term for name in self._labels):
             return self.column(term)
         return self._labelled_factor.sub(lambda found: self._labels[found[1]] + " = " * bool(found[2]), term)
 
     @cached_property
     def _labelled_factor(self) -> re.Pattern[str]:
-        return re.compile(f"(?:^|(?<=:)|(?<=, ))({_any_of(self._labels)})(?:(=)|(?=$|[:',]))")
+        return re.compile(f"(?:^|(?<=:)|(?<=, ))({_any_of(self._labels)})(?:(=)|(?=$|[:',]| \\())")
 
     def group(self, column: str, name: str) -> str:
         """One of the audit's groups, in a sentence."""
@@ -178,8 +178,8 @@ class Words:
         """
         namers: dict[str, Callable[[str], str]] = {
             **dict.fromkeys(["candidate", "instrument", "added"], self.candidate),
-            **dict.fromkeys(["column", "feature", "item"], self.column),
-            **dict.fromkeys(["term", "features"], self.term),
+            **dict.fromkeys(["column", "item"], self.column),
+            **dict.fromkeys(["term", "feature", "features"], self.term),
         }
         frame = frame.copy()
         for position, (key, values) in enumerate(frame.items()):

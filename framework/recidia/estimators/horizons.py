@@ -125,7 +125,7 @@ class AtHorizons(Component):
             for item in cast(Reports, model).report_items(evolve(context, horizons=(float(horizon),))):
                 if isinstance(item, Exhibit):
                     item = evolve(
-                        item, name=f"{item.name}_{horizon:g}", title=f"{item.title}, by {horizon:g}"
+                        item, name=f"{item.name}_{horizon:g}", title=f"{item.title}, by time {horizon:g}"
                     )
                 items.append(item)
         return items

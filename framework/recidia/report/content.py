@@ -109,6 +109,10 @@ class Content:
     method: dict[str, str]
 
     @property
+    def parts(self) -> list[Part]:
+        return [part for section in self.sections for part in section.parts]
+
+    @property
     def scale(self) -> float:
         """By how much the first page's type must shrink, if at all, for it to stay one printed page."""
         paragraphs = [

@@ -208,13 +208,8 @@ def legends_below(figure: "Figure") -> None:
         if len(labels := axes.get_legend_handles_labels()[1]) > 1:
             across = 2 if max(map(len, labels)) < 18 else 1
             beneath = axes.transAxes + ScaledTranslation(0, -0.42, figure.dpi_scale_trans)
-            place = {
-                "loc": "upper left",
-                "bbox_to_anchor": (0, 0),
-                "bbox_transform": beneath,
-                "borderaxespad": 0,
-            }
-            axes.legend(ncols=across, fontsize="small", **place)
+            legend = axes.legend(ncols=across, fontsize="small", loc="upper left", borderaxespad=0)
+            legend.set_bbox_to_anchor((0, 0), beneath)
             most_lines = max(most_lines, -(-sum(label.count("\n") + 1 for label in labels) // across))
     rows = len({axes.get_position().y0 for axes in figure.axes})
     figure.set_figheight(figure.get_figheight() + rows * 0.17 * most_lines)

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from recidia import __version__
 from recidia.audit.auditor import Auditor
-from recidia.report.content import Part, brief_of, content_of, rendered, table_of
+from recidia.report.content import Content, Part, brief_of, content_of, rendered, table_of
 from recidia.report.images import embedded
 
 # With the findings and the page's own text, this keeps the file under 5 MB.
@@ -27,7 +27,19 @@ def in_turn(functions: Sequence[Callable[[], str]]) -> Iterable[str]:
 
 def page(auditors: Sequence[Auditor], calling: Calling = in_turn) -> str:
     """One page that holds each study with its own verdict, and needs no network."""
-    studies = [_study(auditor, _ROOM_FOR_EXHIBITS // len(auditors), calling) for auditor in auditors]
+    contents, room = list(map(content_of, auditors)), _ROOM_FOR_EXHIBITS
+    set_parts = [_set(*study, calling) for study in zip(auditors, contents, strict=True)]
+    every = [
+        (part, html) for content, html in zip(contents, set_parts, strict=True) for part in content.parts
+    ]
+    # The diagnostics get room first, so that no component can crowd them out.
+    for part, html in sorted(every, key=lambda pair: bool(pair[0].source)):
+        if (size := len(html[part.name].encode())) > room:
+            notice = f"Left out to keep the file small. In Python, see result.table({part.name!r})."
+            html[part.name] = _part(Part(part.name, part.title, source=part.source, notice=notice))
+        else:
+            room -= size
+    studies = [{"content": content, "html": html} for content, html in zip(contents, set_parts, strict=True)]
     return _render("page.html", studies=studies, version=__version__)
 
 
@@ -43,23 +55,15 @@ def summary(auditor: Auditor) -> str:
     )
 
 
-def _study(auditor: Auditor, room: int, calling: Calling) -> dict[str, object]:
-    content, drawn, html = content_of(auditor), _drawn.setdefault(auditor, {}), {}
-    parts = [part for section in content.sections for part in section.parts]
-    figures = [part for part in parts if part.figure and part.name not in drawn]
+def _set(auditor: Auditor, content: Content, calling: Calling) -> dict[str, str]:
+    """Each part's HTML, by its name."""
+    drawn = _drawn.setdefault(auditor, {})
+    figures = [part for part in content.parts if part.figure and part.name not in drawn]
     _templates().get_template("part.html")  # compiled once, before any process is forked
     drawn.update(
         zip((part.name for part in figures), calling([partial(_part, part) for part in figures]), strict=True)
     )
-    # The diagnostics get room first, so that no component can crowd them out.
-    for part in sorted(parts, key=lambda part: bool(part.source)):
-        html[part.name] = drawn.get(part.name) or _part(part)
-        if (size := len(html[part.name].encode())) > room:
-            notice = f"Left out to keep the file small. In Python, see result.table({part.name!r})."
-            html[part.name] = _part(Part(part.name, part.title, source=part.source, notice=notice))
-        else:
-            room -= size
-    return {"content": content, "html": html}
+    return {part.name: drawn.get(part.name) or _part(part) for part in content.parts}
 
 
 def _part(part: Part) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
+import numpy as np
 import pandas as pd
 
 from recidia.audit.spans import span
@@ -19,7 +20,7 @@ def at_last_horizon(frame: pd.DataFrame) -> pd.DataFrame:
     >>> at_last_horizon(pd.DataFrame({"horizon": [26, 52, None]})).index.tolist()
     [1, 2]
     """
-    return frame.loc[~(frame["horizon"] < frame["horizon"].max())]
+    return frame.iloc[np.flatnonzero(~(frame["horizon"] < frame["horizon"].max()))]
 
 
 def horizon_names(frame: pd.DataFrame, before: str = ", within ") -> pd.Series:

@@ -18,6 +18,7 @@ from docx.oxml.xmlchemy import BaseOxmlElement
 from docx.shared import Inches, Mm, Pt, RGBColor
 from docx.table import _Cell, _Row
 from docx.text.paragraph import Paragraph
+from docx.text.run import Run
 
 from recidia import __version__
 from recidia.report.canvas import Canvas
@@ -31,16 +32,17 @@ _PAGE, _MARGIN = (Mm(210), Mm(297)), Mm(18)
 _ROOM = _PAGE[0] - 2 * _MARGIN, Mm(205)
 _INK, _SOFT, _ACCENT = "1F2226", "565B62", "005B8F"
 _ROWS_KEPT_TOGETHER = 10
+_SMALLEST_TYPE = 5.5
 _LETTER = 1.9  # in millimetres, in the widest font that is likely to stand in for Arial
 # By name: the size in points, the colour, whether it is bold, and the space before and after.
 _STYLES = {
-    "Normal": (10, _INK, False, 0, 5),
-    "Title": (22, _INK, True, 0, 8),
+    "Normal": (10, _INK, False, 0, 4),
+    "Title": (18, _INK, True, 0, 8),
     "Subtitle": (9, _ACCENT, True, 0, 2),
-    "Heading 1": (15, _INK, True, 16, 4),
-    "Heading 2": (11, _ACCENT, True, 9, 3),
+    "Heading 1": (14, _INK, True, 12, 3),
+    "Heading 2": (11, _ACCENT, True, 8, 2),
     "Caption": (9, _SOFT, False, 0, 5),
-    "List Bullet": (10, _INK, False, 0, 4),
+    "List Bullet": (10, _INK, False, 0, 2),
     "Warning": (10, "B03A00", True, 0, 5),
     "Table Text": (8, _INK, False, 1.5, 1.5),
     "Table Number": (8, _INK, False, 1.5, 1.5),
@@ -176,7 +178,8 @@ class _Writer:
         table._tbl.tblPr.find("{*}tblLayout").addprevious(_element(_RULES))
         table._tbl.tblPr.find("{*}tblLayout").addnext(_element(_PADDING))
         (header,) = table.rows
-        for column, cell, width in zip(table.columns, header.cells, _widths(grid), strict=True):
+        widths, squeeze = _widths(grid)
+        for column, cell, width in zip(table.columns, header.cells, widths, strict=True):
             column.width = cell.width = Mm(width)
         header._tr.get_or_add_trPr().append(_element("<w:cantSplit {}/>"))
         blank, left = deepcopy(header._tr), sum(len(rows) for _, rows in grid.blocks)
@@ -209,10 +212,16 @@ class _Writer:
                         paragraph.add_run(f"\n{_writable(value.interval)}").font.size = Pt(6.5)
                     if together and left:
                         paragraph.paragraph_format.keep_with_next = True
+        for run in (Run(element, table) for element in table._tbl.xpath(".//w:r") if squeeze < 1):
+            size = (run.font.size or Pt(_STYLES["Table Text"][0])).pt
+            run.font.size = Pt(max(int(2 * size * squeeze) / 2, _SMALLEST_TYPE))
 
 
-def _widths(grid: Grid) -> list[float]:
-    """In millimetres. Every column holds its longest word, and columns of text share what room is left."""
+def _widths(grid: Grid) -> tuple[list[float], float]:
+    """In millimetres, and the factor by which they were squeezed to fit the page.
+
+    Every column holds its longest word, and columns of text share what room is left.
+    """
     least, wanted = [], []
     for place, name in enumerate(grid.columns):
         cells = [row[place] for _, rows in grid.blocks for row in rows]
@@ -224,7 +233,8 @@ def _widths(grid: Grid) -> list[float]:
     room = _ROOM[0] / Mm(1)
     spare = min(1, max(room - sum(least), 0) / max(sum(wanted) - sum(least), 1))
     widths = [low + spare * (high - low) for low, high in zip(least, wanted, strict=True)]
-    return [width * min(1, room / sum(widths)) for width in widths]
+    squeeze = min(1, room / sum(widths))
+    return [width * squeeze for width in widths], squeeze
 
 
 def _picture(canvas: Canvas) -> Picture:

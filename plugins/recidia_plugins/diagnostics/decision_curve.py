@@ -57,7 +57,7 @@ def _draw(frame: pd.DataFrame, figure: "Figure") -> None:
     guide_line(*axes.plot(ordered["threshold"], ordered["flag_everyone"], label="Flag everyone"))
     axes.axhline(0, color=MUTED, linewidth=0.9, label="Flag nobody")
     top = 1.08 * max(frame[["high", "flag_everyone"]].fillna(0).to_numpy().max(), 0.01)
-    axes.set_ylim(min(-0.2 * top, 1.1 * max(frame["estimate"].min(), -top / 2)), top)
+    axes.set_ylim(min(-0.2 * top, 1.1 * frame["estimate"].min()), top)
     axes.set(xlabel="Lowest risk that is flagged", ylabel="Net benefit")
     in_percent(axes.xaxis)
     legend_above(figure)

@@ -15,18 +15,21 @@ if TYPE_CHECKING:
 
 def encoders(context: DiagnosticContext) -> Iterator[Item]:
     frame = by_encoder(context)
+    if frame.empty:
+        return
     several = frame["encoder"].nunique() > 1
     yield Exhibit(
         "encoders",
-        "Models and encoders" if several else "The models side by side",
+        "Models and encoders",
         frame,
-        f"Each model{' under each encoding of the features' * several}, judged on who had {context.words.event}"
+        f"Each model under each encoding of the features, judged on who had {context.words.event}"
         f"{context.words.by(context.horizon)}. A person is flagged at {context.settings.threshold.describe()}.",
         partial(_draw, context.words),
         "One panel for each metric, with a dot and an interval for each model.",
         section="comparison",
         view=lambda frame: side_by_side(frame, {"Model": frame["candidate"]}),
         folded=True,
+        in_report=several,
     )
 
 

@@ -122,11 +122,12 @@ def _findings(context: DiagnosticContext, marked: pd.DataFrame) -> Iterator[Find
 def _in_words(context: DiagnosticContext, gap: pd.Series) -> str:
     """Whom the gap wrongs, be that the group or its reference, and how."""
     metric, event = gap["metric"], context.words.event
-    faults = {
-        "false_positive_rate": np.positive,
-        "observed_expected": lambda ratio: abs(np.log(max(ratio, 1e-9))),
-    }
-    fault = faults.get(metric, np.negative)
+
+    def fault(value: float) -> float:
+        if metric == "observed_expected":
+            return float(abs(np.log(max(value, 1e-9))))
+        return value if metric == "false_positive_rate" else -value
+
     sides = [(gap["group"], gap["in_group"]), (gap["reference"], gap["in_reference"])]
     (other, theirs), (wronged, ours) = sorted(sides, key=lambda side: fault(side[1]))
     whom, beside = context.words.group(gap["column"], wronged), f"for “{other}”"

@@ -9,6 +9,7 @@ import pandas as pd
 
 from recidia.api import PLAIN_ENCODER, Candidate, DiagnosticContext, Exhibit, Item, has, in_prose, joined
 from recidia_plugins.diagnostics.shared.comparing import Encodes, picked
+from recidia_plugins.diagnostics.shared.instruments import is_refitted
 
 _LIBRARIES = ("recidia", "numpy", "pandas", "scikit-learn")
 _MOST_INPUTS = 25
@@ -18,6 +19,7 @@ def model_card(context: DiagnosticContext) -> Iterator[Item]:
     if (selected := context.selected).is_baseline:
         return
     words, inputs = context.words, selected.columns()
+    design = "Its scores were judged as they are." if selected.is_instrument else context.design
     card = {
         "Model": _model(context, selected),
         "Intended use": (
@@ -29,7 +31,7 @@ def model_card(context: DiagnosticContext) -> Iterator[Item]:
         "Outcome": _outcome(context),
         "Inputs": f"{joined(map(words.column, inputs), _MOST_INPUTS) or 'None'}.",
         "Threshold": f"A person is flagged at {context.settings.threshold.describe()}.",
-        "Validation": f"{context.design} {_figures(context, selected)}".strip(),
+        "Validation": f"{design} {_figures(context, selected)}".strip(),
         "Limits": _limits(context, inputs),
         "Versions": _versions(context, selected),
     }
@@ -74,7 +76,9 @@ def _outcome(context: DiagnosticContext) -> str:
 
 
 def _figures(context: DiagnosticContext, candidate: Candidate) -> str:
-    frame = picked(context, context.table("metrics"), context.headline).dropna(subset="estimate")
+    # Risks that were refitted to an instrument's scores are not its own.
+    measures = [m for m in context.headline if m.metric.by_order or not is_refitted(context, candidate)]
+    frame = picked(context, context.table("metrics"), measures).dropna(subset="estimate")
     rows = frame[frame["candidate"] == candidate.label][["metric", "estimate", "low", "high"]].to_numpy()
     figures = [
         f"{in_prose(name)} was {value:.3f} ({low:.3f} to {high:.3f})" for name, value, low, high in rows

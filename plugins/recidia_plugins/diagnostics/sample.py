@@ -92,7 +92,7 @@ class _Describer:
         counts = values.value_counts()
         if len(rarer := counts.index.difference(counts.nlargest(_MOST_LEVELS).index)) > 1:
             others = f"{len(rarer):,} other levels"
-            values = values.remove_categories(rarer).add_categories(others).fillna(others)
+            values = values.remove_categories(rarer).add_categories([others]).fillna(others)
         return self.groups(list(Groups.of({name: values}, np.arange(len(values)), self._min_group))[1:])
 
     def numbers(self, name: str, values: Array) -> list[Row]:
@@ -118,18 +118,18 @@ def _outcome(context: DiagnosticContext, describe: _Describer) -> list[Row]:
     observed, words, horizon = context.observed.take(context.first_rows), context.words, context.horizon
     had = f"Had {words.event}"
     if horizon is None:
-        return describe.levels(
-            "Outcome", pd.Categorical.from_codes(1 - observed.event, pd.Index([had, "Did not"]))
-        )
+        return describe.levels("Outcome", _named(1 - observed.event, [had, "Did not"]))
     ended = (observed.status > 0) & (observed.times <= horizon)
     codes = np.select([ended & (observed.event > 0), ended, observed.times < horizon], [0, 1, 2], 3)
-    names = pd.Index(
-        [had, "Had a competing event", "Left the study earlier", "Followed throughout, with no event"]
-    )
+    names = [had, "Had a competing event", "Left the study earlier", "Followed throughout, with no event"]
     return [
-        *describe.levels(capitalised(words.by(horizon).strip()), pd.Categorical.from_codes(codes, names)),
+        *describe.levels(capitalised(words.by(horizon).strip()), _named(codes, names)),
         *describe.numbers(f"{capitalised(words.unit)}s of follow-up", observed.times),
     ]
+
+
+def _named(codes: Array, names: list[str]) -> pd.Categorical:
+    return pd.Categorical(codes, range(len(names))).rename_categories(names)
 
 
 def _view(frame: pd.DataFrame) -> pd.DataFrame:
@@ -143,7 +143,7 @@ def _view(frame: pd.DataFrame) -> pd.DataFrame:
     alone = ~frame["column"].duplicated(keep=False)
     names = frame["column"] + (": " + frame["level"]).where(frame["level"] != "", "")
     columns = {
-        HEADING: frame["column"].mask(alone, ""),
+        HEADING: frame["column"].mask(alone, frame["part"].map({"features": "Numbers and flags"})).fillna(""),
         "Characteristic": names.where(alone, frame["level"]),
         "People": frame["people"],
         "Share": [Cell("" if np.isnan(share) else f"{share:.1%}") for share in frame["share"]],

@@ -103,9 +103,9 @@ def smooth_calibration(context: DiagnosticContext) -> Iterator[Item]:
         inner = np.sort(risk[sample.known])[context.min_group - 1 :][::-1][context.min_group - 1 :]
         about, grid = [candidate.label, context.horizon], round_edges(inner, _POINTS)
         points += [[*about, at, *figures] for at, figures in zip(grid, curve.at(grid), strict=True)]
-        indices.append([*about, *curve.index()])
+        indices.append([*about, *(index := curve.index())])
         if candidate is context.selected and not is_refitted(context, candidate):
-            yield Conclusion("accuracy", _in_words(*indices[-1][2:4]))
+            yield Conclusion("accuracy", _in_words(*index[:2]))
     keys, words = ["candidate", "horizon"], context.words
     yield Exhibit(
         "smooth_calibration",

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 SIGNIFICANT = 0.05
 # Where a metric stands for a model that knows nothing, or that is right on average.
 GUIDES = {"auc": 0.5, "concordance": 0.5, "balanced_accuracy": 0.5, "observed_expected": 1.0}
+_ROOMY_PANELS = 3
 _KEYS = ["encoder", "model", "metric", "horizon"]
 _CLASSIC = ("balanced_accuracy", "auc", "precision", "recall")
 
@@ -89,6 +90,11 @@ def metric_plot(frame: pd.DataFrame, figure: "Figure", label: str, series: str |
     """A forest plot with a panel for each metric."""
     frame = frame.assign(panel=frame["metric"].map(heading))
     guides = {heading(metric): at for metric, at in GUIDES.items()}
-    for title, axes in forest_plot(figure, frame, label, series=series, panel="panel", guide=guides).items():
+    grid = forest_plot(figure, frame, label, series=series, panel="panel", guide=guides)
+    for title, axes in grid.items():
         if str(title) in map(heading, SHARES):
             in_percent(axes.xaxis)
+        if len(grid) > _ROOMY_PANELS:
+            low, high = axes.get_xlim()
+            ticks = [tick for tick in axes.get_xticks() if low <= tick <= high]
+            axes.set_xticks(ticks[:: 1 + (len(ticks) > 2)])
