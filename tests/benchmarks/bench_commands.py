@@ -39,7 +39,8 @@ def write_study(folder, frame, numeric, nominal=(), ordinal=(), top="", data="",
     frame.to_csv(folder / "data.csv", index=False)
     (folder / "study.toml").write_text(
         f'{top}\n[data]\npath = "data.csv"\nid = "id"\n{data}\n[outcome]\nevent = "arrest"\n{outcome}\n[features]\n'
-        f"numeric = {json.dumps(list(numeric))}\nnominal = {json.dumps(list(nominal))}\nordinal = {json.dumps(list(ordinal))}\n"
+        f"numeric = {json.dumps(list(numeric))}\nnominal = {json.dumps(list(nominal))}\n"
+        f"ordinal = {json.dumps(list(ordinal))}\n"
     )
     return folder / "study.toml"
 
