@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 from attrs import evolve
 
-from recidia.api import DiagnosticContext, Exhibit, Item, capitalised, legend_above, panels
+from recidia.api import DiagnosticContext, Exhibit, Item, Level, capitalised, legend_above, panels
 from recidia_plugins.diagnostics.follow_up.by_group import (
     curve_exhibit,
     curves_by_group,
@@ -63,7 +63,7 @@ def cumulative_incidence(context: DiagnosticContext) -> Iterator[Item]:
 
 
 def _draw_causes(
-    names: dict[object, str], time_axis: str, step: bool, frame: pd.DataFrame, figure: "Figure"
+    names: dict[Level, str], time_axis: str, step: bool, frame: pd.DataFrame, figure: "Figure"
 ) -> None:
     (axes,) = panels(figure, 1, 1, (5.6, 3.5))
     everyone = frame[frame["column"] == ""]

@@ -70,7 +70,7 @@ def group_test(groups: Sequence[Observed], cause: int) -> tuple[float, int, floa
     excess, covariance = excess[:-1], covariance[:-1, :-1]
     if not events.any() or not (freedom := int(np.linalg.matrix_rank(covariance))):
         return None
-    statistic = excess @ np.linalg.pinv(covariance) @ excess
+    statistic = float(excess @ np.linalg.pinv(covariance) @ excess)
     return statistic, freedom, chdtrc(freedom, statistic)
 
 

@@ -61,12 +61,13 @@ def risk_after(context: DiagnosticContext, period: float | None = None) -> Itera
     groups = {EVERYONE: observed} | {
         name: observed.within(part) for name, part in _risk_groups(context, rows)
     }
-    found = [
-        [name, after, period, *figures]
-        for after in starts
-        for name, group in groups.items()
-        if (figures := _next_period(since(group, after), after, period))
-    ]
+    found = []
+    for after in starts:
+        figures = {name: _next_period(since(group, after), after, period) for name, group in groups.items()}
+        shown = {name: row for name, row in figures.items() if row and row[0] >= least}
+        # A risk group that is left out would follow from everyone less the others.
+        whole = len(shown) == len(groups)
+        found += [[name, after, period, *row] for name, row in shown.items() if whole or name == EVERYONE]
     frame = pd.DataFrame(found, columns=["group", "after", "horizon", "people", *FIGURES])
     by_risk = f" People are grouped by their first risk from {context.words.called(context.selected.label)}."
     time_axis = f"{capitalised(context.words.unit)}s{clock(context)} with no event so far"
@@ -81,7 +82,6 @@ def risk_after(context: DiagnosticContext, period: float | None = None) -> Itera
         "The risk in the next period against the time already spent event-free, for each risk group, with intervals.",
         people="people",
         rates=tuple(FIGURES),
-        within=("after",),
         section="timing",
         view=partial(_view, time_axis),
         folded=True,
@@ -124,7 +124,6 @@ def _view(time_axis: str, frame: pd.DataFrame) -> pd.DataFrame:
 
 def _draw(time_axis: str, risk_axis: str, frame: pd.DataFrame, figure: "Figure") -> None:
     (axes,) = panels(figure, 1, 1, (5.6, 3.5))
-    frame = frame.dropna(subset="estimate")
     by_risk = frame[frame["group"] != EVERYONE]
     groups = each(by_risk if len(by_risk) else frame, "group")
     for number, rows in enumerate(groups):

@@ -20,7 +20,9 @@ def time_varying_ratios(context: DiagnosticContext) -> Iterator[Item]:
     cox = Cox(**{key: value for key, value in next(of_study, {}).items() if key in _TERMS})
     if context.data.elapsed in cox.raw_columns():  # time is this model's clock, so it cannot also be a term
         cox = Cox()
-    names = list(slices.X) or [name for instrument in context.instruments for name in instrument.columns()]
+    names = list(slices.features.names) or [
+        name for instrument in context.instruments for name in instrument.columns()
+    ]
     if not names:
         return
     X = slices.columns(dict.fromkeys([*names, *cox.raw_columns()]))
