@@ -22,7 +22,7 @@ def recidia_models() -> list[ModelSpec]:
             label="Logistic regression with interactions",
             target=f"{_HERE}.pairwise:PairwiseLogistic",
             summary="Logistic regression with every pairwise interaction, shrunk",
-            default_for={"binary": range(2000, 100_000)},
+            default_for={"binary": range(100_000)},
         ),
         ModelSpec(
             name="svm",
@@ -30,7 +30,6 @@ def recidia_models() -> list[ModelSpec]:
             target=f"{_HERE}.svm:Svm",
             summary="Support vector machine with a radial kernel, calibrated",
             provides="exact_shap",
-            default_for={"binary": range(2000)},
         ),
         ModelSpec(
             name="naive_bayes",
@@ -62,7 +61,7 @@ def recidia_models() -> list[ModelSpec]:
             requires="xgboost",
             kit_options={"n_estimators": 30, "learning_rate": 0.2},
             provides="exact_shap",
-            default_for={"binary": range(2000, 10**9)},
+            default_for={"binary": range(10_000, 10**9)},
         ),
         ModelSpec(
             name="adaboost",
@@ -80,6 +79,6 @@ def recidia_models() -> list[ModelSpec]:
             requires="catboost",
             kit_options={"iterations": 30, "learning_rate": 0.2},
             provides="exact_shap",
-            default_for={"binary": range(100_000)},
+            default_for={"binary": range(200, 100_000)},
         ),
     ]

@@ -15,6 +15,8 @@ from recidia_plugins.classifiers.trees import TreeClassifier, rarer_count
 if TYPE_CHECKING:
     from catboost import CatBoostClassifier
 
+MOST_COLUMNS_TRIED = 100
+
 
 class CatBoost(TreeClassifier):
     """Gradient-boosted symmetric trees, kept in CatBoost's own format.
@@ -58,6 +60,7 @@ class CatBoost(TreeClassifier):
             depth=whole_or("depth", self.depth, np.clip(1.5 + np.log10(size), 3, 6), most=14),
             l2_leaf_reg=positive_or("l2_leaf_reg", self.l2_leaf_reg, size**0.5 / 2),
             border_count=64,
+            rsm=min(1, MOST_COLUMNS_TRIED / inputs.shape[1]),
             leaf_estimation_iterations=1,
             boost_from_average=True,
             thread_count=self.n_jobs or 1,

@@ -4,7 +4,6 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from attrs import evolve
 from scipy.special import expit
 
 from recidia.api import (
@@ -83,8 +82,11 @@ class Logistic(Regression, Classifier):
         self.C_ = given or _default_c(standard, data.event, weight)
         # Scaling the weights sets C in every version of scikit-learn; its own argument is deprecated.
         fitted = LogisticRegression(solver="newton-cholesky", tol=1e-8)
-        fitted.fit(standard, data.event, sample_weight=weight * self.C_)
-        slopes, self.intercept_ = fitted.coef_[0, 1:], float(fitted.intercept_[0])
+        # With more columns than rows, the slopes lie in the few directions that the rows span.
+        axes = np.linalg.qr(standard.T)[0] if standard.shape[1] > len(standard) else None
+        fitted.fit(standard if axes is None else standard @ axes, data.event, sample_weight=weight * self.C_)
+        slopes = (fitted.coef_[0] if axes is None else axes @ fitted.coef_[0])[1:]
+        self.intercept_ = float(fitted.intercept_[0])
         standard[:, 0] = 1
         risk = expit(standard @ np.append(self.intercept_, slopes))
         information = gram(standard, weight * risk * (1 - risk))
@@ -123,10 +125,7 @@ class Logistic(Regression, Classifier):
         return super().joint_tests()
 
     def report_items(self, context: ReportContext) -> list[Exhibit | Finding]:
-        ratio = self.ratio
-        if self.C_ < 1:
-            shrunk = "The ratios are shrunk towards 1, which predicts better but understates strong links."
-            ratio = evolve(ratio, meaning=f"{ratio.meaning} {shrunk}")
+        ratio = self.ratio.shrunk() if self.C_ < 1 else self.ratio
         X, observed = context.X, context.observed
         if observed.time is not None and context.horizons:  # those censored early say little about a ratio
             known = np.flatnonzero((observed.status > 0) | (observed.time >= context.horizons[-1]))

@@ -10,7 +10,7 @@ from recidia_plugins.classifiers.distances import by_distances
 from recidia_plugins.classifiers.limits import refuse_above, refuse_constant
 from recidia_plugins.classifiers.options import positive_or
 from recidia_plugins.classifiers.scaling import centre_and_scale
-from recidia_plugins.rising import rising_line
+from recidia_plugins.rising import level, rising_line
 
 MAX_ROWS = 30_000
 # With more rows than this, and enough events, one held-out part calibrates as well as five folds.
@@ -64,8 +64,10 @@ class Svm(Classifier):
         if rows > HOLDOUT_ROWS and np.bincount(data.event).min() >= HOLDOUT_EVENTS:
             train, held = stratified_holdout(data.event, data.groups, HOLDOUT_SHARE, self.random_state or 0)
             machine, rest = self._machine(data.take(train)), data.take(held)
-            scores = self._scores(rest.matrix, *machine)
-            intercept, slope, _ = rising_line(scores, rest.event, rest.weight, _TYPICAL_SLOPE)
+            scores = self._scores(data.matrix, *machine)
+            slope = rising_line(scores[held], rest.event, rest.weight, _TYPICAL_SLOPE)[1]
+            # The held-out rows alone would leave every risk a point or two off.
+            intercept = level(slope * scores, data.event, data.weight)
         else:
             machine = self._machine(data)
             intercept, slope = cross_calibrated(

@@ -13,6 +13,9 @@ from recidia_plugins.classifiers.trees import TreeClassifier, rarer_count
 if TYPE_CHECKING:
     from xgboost import Booster
 
+# Above this, fewer and longer steps on all the rows are as accurate, and several times as fast.
+MANY_ROWS = 100_000
+
 
 class XgBoost(TreeClassifier):
     """Gradient-boosted trees, kept in XGBoost's own format.
@@ -35,7 +38,7 @@ class XgBoost(TreeClassifier):
         max_depth: int | None = None,
         min_child_weight: float | None = None,
         reg_lambda: float | None = None,
-        subsample: float = 0.7,
+        subsample: float | None = None,
         colsample_bynode: float = 0.5,
         n_jobs: int | None = None,
         random_state: int | None = None,
@@ -53,23 +56,25 @@ class XgBoost(TreeClassifier):
     def grow(self, inputs: Array, data: Training) -> None:
         import xgboost
 
-        size = rarer_count(data)
+        size, is_large = rarer_count(data), len(inputs) > MANY_ROWS
+        usual, rate = min(300, 22 * size**0.3), np.clip(0.006 * size**0.25, 0.05, 0.15)
+        if is_large and self.n_estimators is None:
+            fewer = max(50, usual * MANY_ROWS / len(inputs))
+            usual, rate = fewer, min(0.35, rate * usual / fewer)
+        rounds = whole_or("n_estimators", self.n_estimators, usual)
         settings = {
             "objective": "binary:logistic",
             "tree_method": "hist",
             "base_score": float(np.average(data.event, weights=data.weight)),
-            "learning_rate": positive_or(
-                "learning_rate", self.learning_rate, np.clip(0.006 * size**0.25, 0.05, 0.15), most=1
-            ),
+            "learning_rate": positive_or("learning_rate", self.learning_rate, rate, most=1),
             "max_depth": whole_or("max_depth", self.max_depth, np.clip(0.5 + np.log10(size), 2, 6), most=14),
             "min_child_weight": positive_or("min_child_weight", self.min_child_weight, size**0.5 / 8),
             "reg_lambda": positive_or("reg_lambda", self.reg_lambda, size**0.5),
-            "subsample": positive_or("subsample", self.subsample, 0.7, most=1),
+            "subsample": positive_or("subsample", self.subsample, 1 if is_large else 0.7, most=1),
             "colsample_bynode": positive_or("colsample_bynode", self.colsample_bynode, 0.5, most=1),
             "nthread": self.n_jobs or 1,
             "seed": self.random_state or 0,
         }
-        rounds = whole_or("n_estimators", self.n_estimators, min(300, 22 * size**0.3))
         rows = xgboost.QuantileDMatrix(inputs, data.event, weight=data.weight, nthread=self.n_jobs or 1)
         self.booster_ = bytes(xgboost.train(settings, rows, rounds).save_raw("ubj"))
 

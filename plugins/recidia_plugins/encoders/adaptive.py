@@ -11,12 +11,13 @@ from recidia_plugins.encoders.bends import Link, bend_probabilities
 from recidia_plugins.encoders.scales import Scale
 from recidia_plugins.encoders.target import TargetEncoder
 
-BEND_PROBABILITY = 0.5
+# Missing a bend costs about twice what a false one does.
+BEND_PROBABILITY = 1 / 3
 PRIOR_ROWS = 4.0
 
 
 class AdaptiveTarget(TargetEncoder):
-    """Encodes an ordinal column by a smooth curve of its event rates, where its link probably bends.
+    """Encodes an ordinal column by a smooth curve of its event rates, where its link seems to bend.
 
     A nominal column with over 30 levels becomes its shrunk rates. Every other column is as under `none`.
 

@@ -3,7 +3,7 @@
 import numpy as np
 from attrs import frozen
 from numpy.polynomial.legendre import legvander
-from scipy.special import expit, logit, logsumexp, softmax
+from scipy.special import betaincinv, expit, logit, softmax
 
 from recidia.api import Array, fit_log_odds
 
@@ -15,8 +15,9 @@ _DEGREES = np.arange(DEGREE + 1)
 _CURVE_SD = (2 / _DEGREES[2:]) ** 2.5
 _SHORTEST_TAIL = 10
 _LINE_PRECISION = np.array([0.01, 0.25])
-# The share of columns that bend: a grid of equally likely values under a Beta(1, 9) prior.
-_SHARES = 1 - (1 - (np.arange(50) + 0.5) / 50) ** (1 / 9)
+_PRECISIONS = np.array([np.append(_LINE_PRECISION, (size * _CURVE_SD) ** -2) for size in SIZES])
+# The share of columns that bend, as equally likely values: most often none does, but sometimes many.
+_SHARES = betaincinv(0.3, 2, (np.arange(50) + 0.5) / 50)
 
 
 @frozen(eq=False)
@@ -38,22 +39,30 @@ class Link:
         ends = np.flatnonzero(counts)[[0, -1]].clip(low - reach, high + reach)
         place = np.interp(np.arange(len(counts)), ends, [-1, 1])
         basis = legvander(place, DEGREE) * np.sqrt(2 * _DEGREES + 1)
-        straight, curved, offset = basis[:, :2], basis[:, 2:] * _CURVE_SD, float(logit(base_rate))
-        line = fit_log_odds(straight, events, counts, _LINE_PRECISION, offset)
-        # The likelihood of the curve's coefficients, as a normal one around the fitted line.
-        risk = expit(straight @ line[0] + offset)
-        weighted = curved.T * (counts * risk * (1 - risk))
-        shared = weighted @ straight
-        information, axes = np.linalg.eigh(weighted @ curved - shared @ np.linalg.solve(line[1], shared.T))
-        score = (events - counts * risk) @ curved @ axes
-        spread = 1 + np.outer(SIZES**2, information.clip(0))
-        log_evidence = (np.outer(SIZES**2, score**2) / spread - np.log(spread)).sum(axis=1) / 2
-        return cls(basis, events, counts, offset, line, log_evidence)
+        offset = float(logit(base_rate))
+        line = fit_log_odds(basis[:, :2], events, counts, _LINE_PRECISION, offset)
+        # Laplace's method, around a fitted curve. Around the line, a rare event at a thin level looks like a bend.
+        middle = _PRECISIONS[len(SIZES) // 2]
+        curve, information = fit_log_odds(basis, events, counts, middle, offset)
+
+        def log_posterior(coefficients: Array, precision: Array) -> float:
+            log_odds = basis[:, : len(coefficients)] @ coefficients + offset
+            return float(
+                events @ log_odds - counts @ np.logaddexp(0, log_odds) - precision @ coefficients**2 / 2
+            )
+
+        pull, by_size = (
+            information @ curve,
+            information + (_PRECISIONS - middle)[:, None] * np.eye(DEGREE + 1),
+        )
+        heights = log_posterior(curve, middle) + (np.linalg.inv(by_size) @ pull - curve) @ pull / 2
+        widths = np.log(_PRECISIONS[:, 2:]).sum(axis=1) - np.linalg.slogdet(by_size)[1]
+        straight = log_posterior(line[0], _LINE_PRECISION) - np.linalg.slogdet(line[1])[1] / 2
+        return cls(basis, events, counts, offset, line, heights + widths / 2 - straight)
 
     def log_odds(self, bend: float) -> tuple[Array, Array]:
         """The mean and sd at each position, where the link is curved with the probability `bend`."""
-        size = np.exp(softmax(self.log_evidence) @ np.log(SIZES))
-        precision = np.append(_LINE_PRECISION, (size * _CURVE_SD) ** -2)
+        precision = np.exp(softmax(self.log_evidence) @ np.log(_PRECISIONS))
         curve, curve_variance = self._at(
             *fit_log_odds(self.basis, self.events, self.counts, precision, self.offset)
         )
@@ -67,10 +76,9 @@ class Link:
 
 
 def bend_probabilities(links: list[Link]) -> Array:
-    """The probability that each link bends. The columns also tell how common bends are in these data."""
+    """The probability that each link bends. The columns also tell how common and how large bends are here."""
     if not links:
         return np.empty(0)
-    log_factors = logsumexp([link.log_evidence for link in links], axis=1, b=1 / len(SIZES))
-    log_odds = log_factors + logit(_SHARES)[:, None]
-    log_posterior = np.logaddexp(0, log_odds).sum(axis=1) + len(links) * np.log1p(-_SHARES)
-    return np.asarray((softmax(log_posterior) @ expit(log_odds)).clip(0, 1))
+    log_odds = np.array([link.log_evidence for link in links])[:, None] + logit(_SHARES)[:, None]
+    by_share_and_size = np.logaddexp(0, log_odds).sum(axis=0) + len(links) * np.log1p(-_SHARES)[:, None]
+    return np.asarray(np.tensordot(expit(log_odds), softmax(by_share_and_size), axes=2).clip(0, 1))

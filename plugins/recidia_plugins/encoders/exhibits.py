@@ -1,18 +1,27 @@
 """A target encoder's part of the report: its map, and what the map does to the most telling columns."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 import pandas as pd
 
-from recidia.api import EVENT, MUTED, NO_EVENT, SERIES, Exhibit, Finding, ReportContext, wrapped
-from recidia_plugins.encoders.scales import positions, tally
+from recidia.api import (
+    EVENT,
+    MUTED,
+    NO_EVENT,
+    SERIES,
+    Columns,
+    Exhibit,
+    Finding,
+    Level,
+    ReportContext,
+    wrapped,
+)
+from recidia_plugins.encoders.scales import Scale, positions, tally
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-    from recidia_plugins.encoders.target import TargetEncoder
 
 MOST_COLUMNS_DRAWN = 5
 MOST_LEVELS_DRAWN = 30
@@ -21,7 +30,20 @@ _LETTERS_ACROSS = 36
 _RATES = ("count", "positives", "encoding", "low", "high", "with_event", "without_event")
 
 
-def encoding_exhibits(encoder: "TargetEncoder", context: ReportContext) -> list[Exhibit | Finding]:
+class Mapped(Protocol):
+    """A fitted target encoder."""
+
+    horizon: float | None
+    base_rate_: float
+    encoded_: list[str]
+    scales_: dict[str, Scale]
+
+    def known_columns(self, X: Columns) -> pd.DataFrame: ...
+    def encoding_map(self) -> pd.DataFrame: ...
+    def slots(self, column: str) -> dict[int, Level]: ...
+
+
+def encoding_exhibits(encoder: Mapped, context: ReportContext) -> list[Exhibit | Finding]:
     table = _with_people(encoder, context)
     if table.empty:
         return []
@@ -60,7 +82,7 @@ def encoding_exhibits(encoder: "TargetEncoder", context: ReportContext) -> list[
     return items
 
 
-def _with_people(encoder: "TargetEncoder", context: ReportContext) -> pd.DataFrame:
+def _with_people(encoder: Mapped, context: ReportContext) -> pd.DataFrame:
     """The map, with the people at each level and each outcome's share there."""
     frame = encoder.known_columns(context.X)
     labels, weights = context.observed.at(encoder.horizon)
@@ -82,7 +104,7 @@ def _with_people(encoder: "TargetEncoder", context: ReportContext) -> pd.DataFra
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
 
 
-def _most_telling(encoder: "TargetEncoder", table: pd.DataFrame, min_group: int) -> list[pd.DataFrame]:
+def _most_telling(encoder: Mapped, table: pd.DataFrame, min_group: int) -> list[pd.DataFrame]:
     def rank(rows: pd.DataFrame) -> tuple[bool, float]:
         spread = rows["count"] @ (rows["encoding"] - encoder.base_rate_) ** 2
         return rows["column"].iloc[0] in encoder.encoded_, float(spread)

@@ -23,6 +23,8 @@ def recidia_models() -> list[ModelSpec]:
             target="recidia_plugins.general.stack:Stack",
             summary="A blend of other models, weighted on inner folds",
             kit_options={"models": ["logistic", "naive_bayes"], "folds": 2},
+            default_for={"survival": range(200, 5000)},
+            default_options={"folds": 3},
             outcomes=_BOTH,
             provides=("curves",),
         ),

@@ -35,7 +35,7 @@ from recidia_plugins.general.either import EitherOutcome
 
 DEFAULT_MEMBERS = {
     "binary": ("pairwise_logistic", "catboost", "xgboost"),
-    "survival": ("cox", "survival_forest"),
+    "survival": ("flexible_cox", "survival_forest"),
 }
 # With more rows than this, one inner fold gives the weights well enough.
 ONE_FOLD_ROWS = 100_000
@@ -69,7 +69,7 @@ class Stack(EitherOutcome):
     ----------
     models
         Registered models: names, `rc.use(...)`, or tables as in a study file. By default `pairwise_logistic`,
-        `catboost` and `xgboost`, or `cox` and `survival_forest` for a time-to-event outcome.
+        `catboost` and `xgboost`, or `flexible_cox` and `survival_forest` for a time-to-event outcome.
     folds
         The number of inner folds.
     horizons

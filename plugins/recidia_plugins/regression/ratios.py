@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 from scipy.special import ndtri
 
 from recidia.api import Array, Design, Exhibit, curves, forest_plot, guide_line, panels
@@ -32,6 +32,11 @@ class Ratio:
     column: str = "ratio"
     kind: str = ""
     title: str = ""
+
+    def shrunk(self) -> "Ratio":
+        """For a penalised fit."""
+        warning = "The ratios are shrunk towards 1, which predicts better but understates strong links."
+        return evolve(self, meaning=f"{self.meaning} {warning}")
 
 
 def ratio_exhibit(

@@ -21,6 +21,7 @@ def recidia_models() -> list[ModelSpec]:
             transparency=2,
             reference="Cox (1972); Efron (1977)",
             default_for={"survival": range(sys.maxsize)},
+            default_options={"ridge": "auto"},
         ),
         _model(
             "flexible_cox",
@@ -29,6 +30,7 @@ def recidia_models() -> list[ModelSpec]:
             provides=("curves", "exact_shap"),
             label="Flexible Cox regression",
             reference="Gray (1992); MacKay (1992)",
+            default_for={"survival": range(100_000)},
         ),
         _model(
             "fine_gray",
@@ -47,7 +49,7 @@ def recidia_models() -> list[ModelSpec]:
             label="Random survival forest",
             reference="Ishwaran, Kogalur, Blackstone and Lauer (2008)",
             kit_options={"n_estimators": 20},
-            default_for={"survival": range(200, sys.maxsize)},
+            default_for={"survival": range(5000, sys.maxsize)},
         ),
         _model(
             "deepsurv",

@@ -153,9 +153,10 @@ class Cox(RegressionByCause, ProportionalHazards):
     def report_items(self, context: ReportContext) -> list[Exhibit | Finding]:
         tests = self.proportional_hazards_test(context.X, context.observed)
         caption = "The model assumes that each effect stays the same over time. A small p says it does not."
-        ratio = evolve(self.ratio, quantity="Cause-specific hazard ratio") if self.rivals_ else self.ratio
+        own = self.ratio.shrunk() if self.ridge else self.ratio
+        ratio = evolve(own, quantity="Cause-specific hazard ratio") if self.rivals_ else own
         items: list[Exhibit | Finding] = [
-            *self.ratio_exhibits(context.X, context.observed, causes=context.causes),
+            *self.ratio_exhibits(context.X, context.observed, own, context.causes),
             *self._shape_exhibits(context.X, ratio),
             Exhibit("proportional_hazards", "Test of proportional hazards", tests.reset_index(), caption),
         ]

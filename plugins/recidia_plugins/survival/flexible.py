@@ -78,7 +78,7 @@ class FlexibleCox(SurvivalModel):
         ranks = {int(column): _ranks(matrix[:, column], sets.weight) for column in self.flexible_}
         self.ranks_ = [(column, knots) for column, knots in ranks.items() if knots.shape[1] > 3]
         basis, columns = self._basis(matrix), self._columns()
-        self.means_ = np.average(basis, axis=0, weights=data.weight)
+        self.means_ = sets.weight @ basis / sets.weight.sum()
         basis -= self.means_
         curved = (np.arange(len(columns)) >= matrix.shape[1]).astype(int)
         feature = pd.factorize(np.array(self.design_.sources_))[0][columns]

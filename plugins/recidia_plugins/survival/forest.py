@@ -11,10 +11,12 @@ from joblib import effective_n_jobs
 from sklearn.utils import check_random_state
 
 import recidia
-from recidia.api import Array, SurvivalModel, Training, Trees, choice_option, whole_option
+from recidia.api import Array, SurvivalModel, Training, Trees, choice_option, quantile_edges, whole_option
+from recidia_plugins.regression.risk_sets import RiskSets
 from recidia_plugins.survival import tree
 
 _MAX_EDGES = 255
+_TAIL_STEPS = 40
 _ROWS_AT_ONCE = 2**15
 _NODE_ARRAYS = ("feature", "cut", "child", "score", "step_end")
 _STEP_ARRAYS = ("step_period", "step_risk")
@@ -22,7 +24,7 @@ _Result = TypeVar("_Result")
 
 
 class SurvivalForest(SurvivalModel):
-    """Log-rank trees on bootstrap samples of people, with a Nelson-Aalen curve in each leaf.
+    """Log-rank trees on bootstrap samples of people, with a Kaplan-Meier curve in each leaf.
 
     The risk is the mean of the trees' risks. The score is that risk averaged over the training events' times.
 
@@ -89,6 +91,8 @@ class SurvivalForest(SurvivalModel):
         self.times_ = np.unique(data.time[data.event > 0])
         period = np.searchsorted(self.times_, data.time[order], side="right").astype(np.int32)
         events_left = np.cumsum(np.bincount(period, event * weight)[::-1])[::-1] / (event @ weight)
+        pooled = RiskSets(data.observed).baseline_hazard(np.zeros(len(order)))
+        tail = np.union1d(quantile_edges(period[event > 0], _TAIL_STEPS), len(self.times_))
         self.edges_ = [_edges(column) for column in data.matrix.T]
         bins = self._bins(data.matrix)[order]
 
@@ -108,9 +112,8 @@ class SurvivalForest(SurvivalModel):
             # A sample of a large cohort is gathered, so that it fits the processor's cache.
             bag = np.flatnonzero(counts) if draws < people else slice(None)
             own = np.ascontiguousarray(bins[bag].T) if draws < people else columns
-            arrays = tree.grow(
-                own, last_bin, period[bag], event[bag], weight[bag] * counts[bag], events_left, *limits, seed
-            )
+            outcome = period[bag], event[bag], weight[bag] * counts[bag]
+            arrays = tree.grow(own, last_bin, *outcome, events_left, pooled, tail, *limits, seed)
             # The copies free the tree's working arrays.
             grown = {
                 name: array.copy() for name, array in zip(_NODE_ARRAYS + _STEP_ARRAYS, arrays, strict=True)

@@ -40,6 +40,8 @@ def grow(
     event: Array,
     weight: Array,
     events_left: Array,
+    pooled: Array,
+    tail: Array,
     min_leaf: int,
     features_tried: int,
     max_depth: int,
@@ -49,7 +51,7 @@ def grow(
 
     `bins` is (features, rows), with rows in order of time. Those of weight 0 are passed over. A row's `period`
     counts the distinct event times up to its own, and `events_left` is the share of all events in each period or
-    later.
+    later. Once all its rows have left, a leaf's hazard follows the `pooled` one, with a step at each period in `tail`.
     """
     rows, observed, size = np.empty(len(weight), np.uint32), np.empty(len(weight), np.float64), 0
     for row in range(len(weight)):
@@ -59,7 +61,8 @@ def grow(
     feature, child, step_end = np.zeros(most, np.int32), np.zeros(most, np.int32), np.zeros(most, np.int32)
     start, stop, depth = np.zeros(most, np.int32), np.zeros(most, np.int32), np.zeros(most, np.int32)
     cut, score = np.zeros(most, np.uint8), np.zeros(most, np.float64)
-    step_period, step_risk = np.empty(size + 1, np.int32), np.empty(size + 1, np.float64)
+    most_steps = size + 2 + (most // 2 + 1) * len(tail)
+    step_period, step_risk = np.empty(most_steps, np.int32), np.empty(most_steps, np.float64)
     spare, periods = np.empty(size, np.uint32), np.empty(size + 1, np.uint32)
     at_risk, hazard = np.empty(len(events_left), np.float64), np.empty(len(events_left), np.float64)
     packed, histograms = np.empty(size, np.int64), np.zeros((_ABREAST, _LAST_BIN + 1), np.int64)
@@ -96,12 +99,25 @@ def grow(
             child[node], nodes = nodes, nodes + 2
         else:
             child[node], cut[node] = node, _LAST_BIN
-            first, before, risk = steps, 0.0, 0.0
+            # Kaplan-Meier, since exp(−hazard) understates the risk where few are left or many tie.
+            first, before, staying = steps, 0.0, 1.0
             for place in range(count, 0, -1):
-                step_period[steps], step_risk[steps] = periods[place], hazard[periods[place]]
-                steps, before = steps + (step_risk[steps] > before), step_risk[steps]
+                rise, before = hazard[periods[place]] - before, hazard[periods[place]]
+                staying *= max(1 - rise, 0.0)
+                step_period[steps], step_risk[steps] = periods[place], 1 - staying
+                steps += rise > 0
+            last, expected = periods[1], 0.0
+            if len(tail) and last < tail[-1] and staying > 1e-12:
+                for row in here:
+                    expected += weight[row] * pooled[period[row]]
+                ratio = (events + 1) / (expected + 1)
+                for later in tail:
+                    if later > last:
+                        step_period[steps] = later
+                        step_risk[steps] = 1 - staying * np.exp(ratio * (pooled[last] - pooled[later]))
+                        steps += 1
+            risk = 0.0
             for place in range(first, steps):
-                step_risk[place] = 1 - np.exp(-step_risk[place])
                 score[node] += (step_risk[place] - risk) * events_left[step_period[place]]
                 risk = step_risk[place]
         step_end[node] = steps

@@ -28,6 +28,26 @@ def test_a_straight_link_is_seldom_bent():
     assert sum(bool(fit.encoded_) for fit in fits) <= 4
 
 
+@pytest.mark.parametrize("options", [{}, {"select": "nonlinear"}], ids=["adaptive", "filtered"])
+def test_copies_of_a_persons_row_are_no_evidence_of_a_bend(options):
+    rng, person = np.random.default_rng(7), np.repeat(np.arange(200), 10)
+    encoder = rc.encoder("filtered_target" if options else "adaptive_target", **options)
+    for _ in range(10):
+        X, y = item(rng, 200, 0.3 * (LEVELS - 7))
+        once = encoder.fit(X, y).encoding_map().drop(columns=["count", "positives"])
+        copied = encoder.fit(X.iloc[person], y[person], groups=person).encoding_map()
+        pd.testing.assert_frame_equal(copied[once.columns], once)
+
+
+def test_a_few_events_at_a_thin_level_are_no_bend():
+    x = np.repeat([1, 2, 3, 4, 5], [150, 40, 6, 3, 1])
+    assert (
+        not rc.encoder("adaptive_target")
+        .fit(pd.DataFrame({"x": x}), np.isin(range(200), [0, 1, 190]))
+        .encoded_
+    )
+
+
 @pytest.mark.parametrize("log_odds", [0.3 * (LEVELS - 7), 0.12 * (LEVELS - 5) ** 2 - 1.8], ids=["line", "u"])
 def test_the_interval_covers_the_true_rates(log_odds):
     rng, truth = np.random.default_rng(2), expit(log_odds)

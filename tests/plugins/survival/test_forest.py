@@ -2,11 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import shap
-from lifelines import NelsonAalenFitter
+from lifelines import KaplanMeierFitter, NelsonAalenFitter
 from numpy.testing import assert_allclose, assert_array_equal
 
 import recidia as rc
 from recidia_plugins.survival import tree
+from tests import simulation
 from tests.plugins.survival.helpers import bent, cohort, linear, outcome
 
 
@@ -14,7 +15,7 @@ def forest(**options):
     return rc.model("survival_forest", **{"n_estimators": 40, "random_state": 0} | options)
 
 
-def test_a_tree_takes_the_best_log_rank_cut_and_keeps_nelson_aalen_leaves():
+def test_a_tree_takes_the_best_log_rank_cut_and_keeps_kaplan_meier_leaves():
     rng = np.random.default_rng(0)
     bins = rng.integers(0, 12, (3, 120)).astype(np.uint8)
     time = np.minimum(np.ceil(rng.exponential(np.where(bins[1] > 6, 2, 6))), 9)
@@ -38,7 +39,18 @@ def test_a_tree_takes_the_best_log_rank_cut_and_keeps_nelson_aalen_leaves():
     cuts = [(j, c) for j in range(3) for c in range(12) if 10 <= (bins[j] <= c).sum() <= 110]
     best = max(cuts, key=lambda cut: statistic(bins[cut[0]] <= cut[1]))
     feature, cut, child, _, *steps = tree.grow(
-        bins, np.full(3, 11), time.astype(np.int32), event, weight, np.ones(10), 10, 3, 1, 1
+        bins,
+        np.full(3, 11),
+        time.astype(np.int32),
+        event,
+        weight,
+        np.ones(10),
+        np.ones(10),
+        np.arange(0),
+        10,
+        3,
+        1,
+        1,
     )
     assert (feature[0], cut[0]) == best
     risk = np.zeros((120, 10))
@@ -46,7 +58,8 @@ def test_a_tree_takes_the_best_log_rank_cut_and_keeps_nelson_aalen_leaves():
     tree.add_risks(leaves, *steps[:2], steps[2].astype(np.float32), np.arange(10), risk)
     left = bins[best[0]] <= best[1]
     for side in (left, ~left):
-        assert_allclose(risk[side] - (1 - np.exp(-hazard(side))), 0, atol=1e-6)
+        curve = KaplanMeierFitter().fit(time[side], event[side], np.arange(10), weights=weight[side])
+        assert_allclose(risk[side] - curve.cumulative_density_.to_numpy()[:, 0], 0, atol=1e-6)
 
 
 def test_it_learns_what_cox_cannot():
@@ -55,6 +68,13 @@ def test_it_learns_what_cox_cannot():
     assert model.score(new, new_y) > rc.model("cox").fit(X, y).score(new, new_y) + 0.12
     truth = 1 - np.exp(-0.3 * np.exp(bent(new.to_numpy())))
     assert np.abs(model.predict_risk(new, 0.3)[:, 0] - truth).mean() < 0.07
+
+
+def test_a_group_that_was_followed_briefly_keeps_its_risk():
+    frame = simulation.cohort("year of release", 8000, seed=1)
+    X = frame[simulation.features("year of release")]
+    risk = forest().fit(X, frame[["time", "event"]]).predict_risk(X, simulation.HORIZON)[:, 0]
+    assert (risk - frame["true_risk"]).groupby(frame["marked"]).mean().abs().max() < 0.03
 
 
 def test_the_score_is_the_mean_risk_at_the_event_times(rossi_xy):
@@ -89,7 +109,7 @@ def test_weights_shift_the_curve():
     y = outcome(np.where(early, 1, 2), early)
     X = pd.DataFrame({"same": np.ones(2000)})
     risk = forest().fit(X, y, sample_weight=np.where(early, 1, 9)).predict_risk(X[:1], 1)
-    assert risk[0, 0] == pytest.approx(1 - np.exp(-0.1), abs=0.003)
+    assert risk[0, 0] == pytest.approx(0.1, abs=0.003)
 
 
 def test_a_rare_tail_keeps_its_own_bins():
