@@ -39,6 +39,9 @@ nav:
   - Guides:
       - guides/reading-the-report.md
       - choosing.md
+      - guides/revalidate.md
+      - guides/scorecard.md
+      - guides/sites.md
       - guides/ratios.md
       - guides/follow-up.md
       - guides/case-records.md
@@ -56,6 +59,7 @@ nav:
       - methods/classifiers.md
       - methods/survival.md
       - methods/bayesian.md
+      - methods/instruments.md
       - methods/explanations.md
   - Reference:
       - reference/glossary.md
