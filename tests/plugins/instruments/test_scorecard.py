@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 from scipy.special import expit
 
 import recidia as rc
+from recidia.api import percent
 
 DRINK = ["never", "some", "often", "daily"]
 FORMAT_1 = Path(__file__).parent / "format1"
@@ -209,6 +211,21 @@ def test_a_saved_card_needs_only_its_items_and_gives_its_points(tmp_path):
     scored, card = rc.load(tmp_path / "card.recidia").predict(X[["priors", "offence"]]), result.fitted().model
     np.testing.assert_array_equal(scored["points"], card.total(X))
     np.testing.assert_allclose(scored["risk"], card.predict_proba(X)[:, 1])
+
+
+def test_the_form_of_an_updated_card_has_its_new_risks_and_no_old_rates(tmp_path):
+    X, y, _ = people(1500)
+    data = rc.Dataset(
+        X.assign(y=y), rc.Outcome(event="y"), rc.Features(numeric=["priors"], nominal=["offence"])
+    )
+    settings = {"explainers": [], "risk_levels": 3, "validation": rc.Validation(folds=2)}
+    rc.Experiment(data, models=["scorecard"], **settings).run().save(tmp_path / "card.recidia")
+    later, outcome, _ = people(1500, seed=1)
+    updated = rc.load(tmp_path / "card.recidia").update(later.assign(y=outcome * (later.index % 2)))
+    page = updated.form(tmp_path / "form.html").read_text(encoding="utf-8")
+    for person in updated.predict(later[:20]).itertuples():
+        assert json.dumps([person.points, [percent(person.risk)], person.risk_level, ""]) in page
+    assert "Rate in that level" not in page
 
 
 @pytest.mark.filterwarnings("ignore::recidia.RecidiaWarning")

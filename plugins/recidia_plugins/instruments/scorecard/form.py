@@ -42,6 +42,7 @@ def form_page(card: pd.DataFrame, risks: Array, context: FormContext) -> str:
         context=context,
         items=items,
         totals=totals,
+        rated=any(total.rate for total in totals),
         levels=list(_levels(totals)),
         times=[f" within {horizon:g} {context.unit or ''}".rstrip() for horizon in context.horizons] or [""],
     )
