@@ -90,6 +90,9 @@ def fit_cox(
             runaway = ~ridged[kept]
             if not runaway.any():
                 raise RecidiaError("The Cox model did not converge. Look for extreme values, or set `ridge`.")
+        # A wild step moves every coefficient, so only those that went furthest are held back at first.
+        reach = np.abs(step) * span * runaway
+        runaway &= ~(reach < reach.max() / 2)
         ridged[kept[runaway]] = True
         penalty = penalty + runaway * np.square(span / _RUNAWAY_PRIOR_SD) * sets.event_weight.mean()
     coefficients, precision, covariance = np.zeros(width), np.zeros(width), np.zeros((width, width))

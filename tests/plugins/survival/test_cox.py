@@ -203,3 +203,14 @@ def test_cox_and_all_predictions_need_no_heavy_library(rossi_xy, tmp_path):
     loaded = subprocess.check_output([sys.executable, "-c", script, tmp_path / "models"], text=True).split()
     assert "recidia_plugins.survival.cox" in loaded
     assert not {"numba", "torch", "lifelines"} & set(loaded)
+
+
+def test_only_the_runaway_feature_is_held_back():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {"age": random.normal(size=200), "priors": random.poisson(2, 200), "lone": np.eye(200)[0]}
+    )
+    time = random.exponential(400, 200)
+    time[0] = time.min() / 2
+    with pytest.warns(rc.RecidiaWarning, match="effect of 'lone' cannot"):
+        rc.model("cox").fit(X, pd.DataFrame({"time": time.clip(max=365), "event": time < 365}))
