@@ -129,7 +129,7 @@ def _outcome(context: DiagnosticContext, describe: _Describer) -> list[Row]:
 
 
 def _named(codes: Array, names: list[str]) -> pd.Categorical:
-    return pd.Categorical(codes, range(len(names))).rename_categories(names)
+    return pd.Categorical(codes, np.arange(len(names))).rename_categories(dict(enumerate(names)))
 
 
 def _view(frame: pd.DataFrame) -> pd.DataFrame:

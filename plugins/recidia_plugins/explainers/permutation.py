@@ -135,10 +135,10 @@ class Permutation(BaseEstimator):  # type: ignore[misc]
         overlap = len(weights) / (len(evidence.X) - len(splits[0].X)) if len(splits) > 1 else 0
         frame = _summary(features, received, given, weights, persons, 1 + overlap)
         caption = (
-            f"The rise in the Brier score{''.join(f' by time {time:g}' for time in times)} when one feature is shuffled "
-            f"among {len(weights):,} rows that the model was not fitted on, with 95% intervals. Where an interval "
-            "includes 0, there is no clear sign that the feature helps. Features that carry the same information "
-            "hide each other's importance."
+            f"The rise in the Brier score{''.join(f' by time {time:g}' for time in times)} when one feature is "
+            f"shuffled among {len(weights):,} rows that the model was not fitted on, with 95% intervals. "
+            "Where an interval includes 0, there is no clear sign that the feature helps. Features that "
+            "carry the same information hide each other's importance."
         )
         if len(features) < len(view.columns):
             caption += f" Only the {TOP} features with the largest Shapley values were shuffled."
