@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -162,6 +163,10 @@ class Observed:
 
     def risk_table(self) -> RiskTable:
         """Who is at risk and who leaves at each time, with the curves that follow."""
+        return self._risk_table
+
+    @cached_property
+    def _risk_table(self) -> RiskTable:
         return RiskTable.of(self.times, self.status, self.weight, self.entry)
 
     def incidence(self, cause: int = 1) -> StepCurve:

@@ -180,10 +180,10 @@ class Sample:
         return np.asarray(np.einsum("ij,ij->i", influence, influence))
 
     @cached_property
-    def _strata(self) -> list[tuple[Array, "_Stratum"]]:
+    def _strata(self) -> list[tuple[Array | slice, "_Stratum"]]:
         """The sets of rows whose weights come from a Kaplan-Meier curve of their own."""
         observed = self.observed
-        members = [np.arange(len(observed))]
+        members: list[Array | slice] = [slice(None)]
         if observed.censoring is not None:
             members = [rows for _, rows in observed.censoring.strata() if len(rows) >= SMALLEST_STRATUM]
         return [
@@ -215,9 +215,10 @@ class _Stratum:
 
     def __init__(self, time: Array, censored: Array, weight: Array) -> None:
         times, position = np.unique(time[censored], return_inverse=True)
-        self.censored, self.weight = censored, weight
+        self.weight = weight
         # The censoring times that a row was exposed to. At a tie, events leave first.
         self.exposed = np.searchsorted(times, time) + censored
+        self._cell = self.exposed + censored * (len(times) + 1)
         leaving, at_risk = np.bincount(position, weight[censored]), self._exposed_to_each(weight)
         self.hazard, self.staying = leaving / at_risk, np.maximum(at_risk - leaving, weight.min())
 
@@ -228,4 +229,4 @@ class _Stratum:
         later = np.array([self._exposed_to_each(series) for series in influence])
         jumps = np.column_stack([np.zeros(len(later)), later / self.staying])
         expected = np.cumsum(jumps * np.append(0, self.hazard), axis=1)
-        return np.asarray(self.weight * (jumps[:, self.exposed] * self.censored - expected[:, self.exposed]))
+        return np.asarray(self.weight * np.hstack([-expected, jumps - expected]).take(self._cell, axis=1))

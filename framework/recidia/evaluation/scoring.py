@@ -100,7 +100,7 @@ class Scorer:
         else:
             share = np.array([found.value / found.scale])
             figures = found.scale * wilson(share, variance / found.scale**2, np.array([found.people]))[0]
-        deviations = np.bincount(self._lots % _GROUPS_KEPT, by_person)
+        deviations = np.bincount(self._kept_groups, by_person)
         return Estimate(found.value, float(figures[1]), float(figures[2]), found.people, deviations)
 
     def _input(
@@ -143,6 +143,10 @@ class Scorer:
     def _lots(self) -> Array:
         """Each person's place in a random order. It ignores the study's seed, as an instrument's figures must."""
         return np.random.default_rng(0).permutation(self._person.max() + 1)
+
+    @cached_property
+    def _kept_groups(self) -> Array:
+        return self._lots % _GROUPS_KEPT
 
     @cached_property
     def _all_but_one_group(self) -> tuple[float, list[tuple["Scorer", Array]]]:

@@ -85,7 +85,9 @@ class Newcomers:
                 found.append(Finding("caution", "outside_range", text))
             if (blank := self.counts[name][-1]) and not spread.counts[-1]:
                 text = f"{self._some(blank)} lack {name!r}, which was never missing in training."
-                found.append(Finding("caution", "newly_missing", f"{text} The model had no blanks to learn from."))
+                found.append(
+                    Finding("caution", "newly_missing", f"{text} The model had no blanks to learn from.")
+                )
         if shifted := [f"{name} ({index:.2f})" for name in self.profile if (index := self._shift(name))]:
             text = (
                 f"This population has shifted from the training one. Stability index: {', '.join(shifted)}; "
