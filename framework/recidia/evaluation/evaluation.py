@@ -266,7 +266,7 @@ class Group:
     def __init__(self, evaluation: Evaluation, positions: Array | None) -> None:
         self._evaluation, self._positions = evaluation, positions
         self.rows = evaluation.rows if positions is None else evaluation.rows[positions]
-        self._scorer = Scorer(evaluation.observed.within(self.rows), evaluation.settings)
+        self._scorer = Scorer(evaluation.observed.within(self.rows), evaluation.settings, self.rows)
         self._estimates: dict[tuple[Candidate, Measure], Estimate] = {}
         self._latest: tuple[Pooled, Pooled] | None = None
 

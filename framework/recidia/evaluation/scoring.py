@@ -60,8 +60,9 @@ class Scorer:
     0   0.25
     """
 
-    def __init__(self, observed: Observed, settings: Settings) -> None:
-        self.observed, self.settings = observed, settings
+    def __init__(self, observed: Observed, settings: Settings, rows: Array | None = None) -> None:
+        """`rows` are these people's places in the dataset, so that the order of the folds changes no interval."""
+        self.observed, self.settings, self._rows = observed, settings, rows
         self._weighted: dict[float | None, tuple[Array, Array | None]] = {}
         self._samples: dict[float | None, Sample] = {}
 
@@ -136,7 +137,7 @@ class Scorer:
 
     @cached_property
     def _person(self) -> Array:
-        person = self.observed.person
+        person = self._rows if self.observed.person is None else self.observed.person
         return np.arange(len(self.observed)) if person is None else np.unique(person, return_inverse=True)[1]
 
     @cached_property
@@ -146,7 +147,10 @@ class Scorer:
 
     @cached_property
     def _kept_groups(self) -> Array:
-        return self._lots % _GROUPS_KEPT
+        return (
+            np.random.default_rng(0).permutation(int(self.sample(self.settings.risk_horizons[-1]).people()))
+            % _GROUPS_KEPT
+        )
 
     @cached_property
     def _all_but_one_group(self) -> tuple[float, list[tuple["Scorer", Array]]]:
