@@ -4,7 +4,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
@@ -23,11 +23,12 @@ from recidia.levels import level_key
 from recidia.observed import Observed, Y, is_survival
 
 
-@frozen(eq=False)
+@frozen(eq=False, init=False)
 class Training:
     """Checked training rows: `matrix` as float64 with no gaps, and the whole outcome. Do not write to them.
 
     Rows of weight 0 are gone. `time` is empty for a classifier, and `groups` marks the rows of one person.
+    The outcome is given as an `Observed`, or in these parts.
 
     Examples
     --------
@@ -38,6 +39,28 @@ class Training:
 
     matrix: Array
     observed: Observed
+
+    def __init__(
+        self,
+        matrix: Array,
+        event: Observed | Array | None = None,
+        time: Array | None = None,
+        weight: Array | None = None,
+        groups: Array | None = None,
+        *,
+        observed: Observed | None = None,
+    ) -> None:
+        if isinstance(event, Observed):
+            observed = event
+        elif event is not None:
+            observed = Observed(event) if observed is None else evolve(observed, event=event, cause=None)
+        if observed is None:
+            raise TypeError("Training needs an outcome.")
+        if time is not None and len(time):
+            observed = evolve(observed, time=time, censoring=None)
+        if weight is not None:
+            observed = evolve(observed, weight=weight)
+        self.__attrs_init__(matrix, observed if groups is None else evolve(observed, person=groups))
 
     @property
     def event(self) -> Array:
