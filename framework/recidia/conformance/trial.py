@@ -93,9 +93,10 @@ class Trial:
         entries = default_registry().entries
         package = next((entry.distribution for entry in entries if entry.spec is self.spec), BUILT_IN)
         built_in = {(entry.spec.kind, entry.spec.name) for entry in entries if entry.distribution == BUILT_IN}
-        entries = sorted(
-            entries, key=lambda e: ((e.spec.kind, e.spec.name) not in built_in, e.distribution != package)
-        )
+        namesakes = [
+            e for e in entries if e.distribution == package and (e.spec.kind, e.spec.name) in built_in
+        ]
+        entries = [*namesakes, *sorted(entries, key=lambda entry: entry.distribution != BUILT_IN)]
         for spec in (entry.spec for entry in entries if entry.spec.kind == kind):
             if set(needs) <= set(spec.provides) and (self.outcome in spec.outcomes or kind == "encoder"):
                 return spec
