@@ -14,8 +14,8 @@ min_group = 20
 encoders = ["none"]
 models = ["cox", { name = "cox", strata = ["court"] }]
 explainers = []
-diagnostics = []
-data = { path = "people.csv" }
+diagnostics = ["cumulative_incidence"]
+data = { path = "people.csv", groups = ["group"] }
 outcome = { event = "event", positive = 1, competing = [2, 3], time = "time", horizons = [10] }
 features = { numeric = ["x"], nominal = ["offence"] }
 validation = { folds = 2 }
@@ -44,6 +44,7 @@ def test_the_run_folder_describes_none_of_them(folder):
     assert counts["Competing events"].isna().all() and counts["Rows read"] == 400
     assert table("hazard_ratios_cause_2")["ratio"].isna().all()
     assert table("hazard_ratios_cause_3")["ratio"].notna().all()
+    assert set(table("cumulative_incidence")["cause"]) == {1, 3}
     ratios = table("hazard_ratios").set_index("term")
     assert ratios.loc["offence=drugs", "reference"] == "theft" and ratios["ratio"].notna().all()
     assert "no events" in table("failures")["cause"][0]

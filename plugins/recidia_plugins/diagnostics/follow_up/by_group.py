@@ -51,13 +51,15 @@ def curves_by_group(context: DiagnosticContext) -> Curves:
     by_column: dict[str, dict[str, Observed]] = {}
     for column, name, members, _ in groups:
         by_column.setdefault(column, {})[name] = observed.within(members)
+    # Flat curves in the other groups would show where the few people with a rare competing event are.
+    causes = [k for k in observed.causes if k == 1 or (observed.status == k).sum() >= context.min_group]
     parts, tests = [], []
     for column, every in by_column.items():
         largest = sorted(every, key=lambda name: -len(every[name]))[:_MOST_CURVES]
         shown = {name: group for name, group in every.items() if name in largest}
         start = _start(shown.values())
         times = _times(context, np.concatenate([group.times for group in shown.values()]), start)
-        for cause in observed.causes:
+        for cause in causes:
             # The tests take rows for people, which sampling weights deny.
             if len(shown) > 1 and observed.weight is None and (test := group_test([*shown.values()], cause)):
                 tests.append([cause, column, len(shown), *test])
