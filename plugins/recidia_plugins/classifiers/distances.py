@@ -1,4 +1,4 @@
-"""Squared distances to stored rows, in blocks that stay in the processor's cache."""
+"""Squared distances to stored rows, a block at a time."""
 
 from collections.abc import Callable
 
@@ -6,17 +6,20 @@ import numpy as np
 
 from recidia.api import Array
 
-_BLOCK_CELLS = 1 << 18
-_FEWEST_BLOCK_ROWS = 32
+_BLOCK_MEGABYTES = 8
 
 
 def by_distances(rows: Array, stored: Array, summarise: Callable[[Array], Array]) -> Array:
     """One number for each of `rows`. `summarise` is given a (rows, stored) block, which it may overwrite."""
-    # With the squared lengths as two more columns, one matrix product gives the distances.
-    left = np.column_stack([rows, np.einsum("ij,ij->i", rows, rows), np.ones(len(rows))])
-    right = np.vstack([-2 * stored.T, np.ones(len(stored)), np.einsum("ij,ij->i", stored, stored)])
-    step = max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // len(stored))
-    result = np.empty(len(rows))
-    for start in range(0, len(rows), step):
-        result[start : start + step] = summarise(left[start : start + step] @ right)
-    return result
+    from sklearn.metrics import pairwise_distances_chunked
+
+    if not rows.size:  # scikit-learn refuses no rows, and no columns
+        return summarise(np.zeros((len(rows), len(stored))))
+    blocks = pairwise_distances_chunked(
+        rows,
+        stored,
+        reduce_func=lambda block, _: summarise(block),
+        working_memory=_BLOCK_MEGABYTES,
+        squared=True,
+    )
+    return np.concatenate(list(blocks))

@@ -89,11 +89,11 @@ def _with_people(encoder: Mapped, context: ReportContext) -> pd.DataFrame:
     known = None if weights is None else np.sign(weights)
     parts = []
     for column, rows in encoder.encoding_map().groupby("column", sort=False):
-        scale, others = encoder.scales_[column], rows["count"] - rows["positives"]
+        scale, others = encoder.scales_[str(column)], rows["count"] - rows["positives"]
         people = tally(positions(frame[column], scale), scale["size"], labels, known)[1]
         part = rows.assign(
             level=rows["level"].map(str),
-            people=people[list(encoder.slots(column))].astype(int),
+            people=people[list(encoder.slots(str(column)))].astype(int),
             ordered=(scale["kind"] != "nominal")
             & (np.arange(len(rows)) < len(rows) - bool(scale["counts"][-1])),
             with_event=rows["positives"] / rows["positives"].sum(),
@@ -106,7 +106,7 @@ def _with_people(encoder: Mapped, context: ReportContext) -> pd.DataFrame:
 
 def _most_telling(encoder: Mapped, table: pd.DataFrame, min_group: int) -> list[pd.DataFrame]:
     def rank(rows: pd.DataFrame) -> tuple[bool, float]:
-        spread = rows["count"] @ (rows["encoding"] - encoder.base_rate_) ** 2
+        spread = (rows["count"] * (rows["encoding"] - encoder.base_rate_) ** 2).sum()
         return rows["column"].iloc[0] in encoder.encoded_, float(spread)
 
     columns = [

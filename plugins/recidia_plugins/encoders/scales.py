@@ -141,7 +141,9 @@ def by_column(frame: pd.DataFrame) -> pd.DataFrame:
     columns = np.empty(values.shape, narrow if narrow.kind == "i" else values.dtype, order="F")
     for start in range(0, len(values), _LONG):
         columns[start : start + _LONG] = values[start : start + _LONG]
-    return pd.DataFrame(columns, frame.index, frame.columns, copy=False).__finalize__(frame)
+    narrowed = pd.DataFrame(columns, frame.index, frame.columns, copy=False)
+    narrowed.attrs = frame.attrs
+    return narrowed
 
 
 def _plain_integers(values: pd.Series) -> bool:

@@ -64,7 +64,7 @@ class TargetEncoder(Encoder):
         """Refuse bad options, once `columns_` is known."""
         if not isinstance(self.levels, Mapping | None):
             raise RecidiaError("`levels` must give a scale for each column, as in { doft = [1, 2, 3] }.")
-        self.for_each_column("levels", self.levels)
+        self.check_columns("levels", self.levels or {})
         for bins in self.for_each_column("bins", self.bins).values():
             whole_option("bins", bins, 2, 1000)
 
@@ -144,14 +144,17 @@ class TargetEncoder(Encoder):
     def for_each_column(
         self, option: str, given: Mapping[str, Setting] | Setting | None
     ) -> dict[str, Setting]:
-        """An option that is given once, or by column. Refuses the name of a column that is not there."""
+        """An option that is given once, or by column."""
         if not isinstance(given, Mapping):
             return {} if given is None else dict.fromkeys(self.columns_, given)
-        for name in set(map(str, given)) - set(self.columns_):
+        self.check_columns(option, given)
+        return {str(name): value for name, value in given.items() if value is not None}
+
+    def check_columns(self, option: str, names: Iterable[str]) -> None:
+        for name in set(map(str, names)) - set(self.columns_):
             raise RecidiaError(
                 f"`{option}` names {name!r}, which is no column. {suggest(name, self.columns_)}"
             )
-        return {str(name): value for name, value in given.items() if value is not None}
 
     def independent_rows(self, scale: Scale) -> tuple[Array, Array]:
         """By slot, the events and rows among unweighted, unrelated people who would tell as much."""
@@ -198,7 +201,7 @@ class TargetEncoder(Encoder):
                 person.astype(np.int64),
                 (labels - self.base_rate_) * (1 if weights is None else weights),
             )
-        codes, levels = {}, self.for_each_column("levels", self.levels)
+        codes, levels = {}, {str(name): scale for name, scale in (self.levels or {}).items()}
         bins = self.for_each_column("bins", self.bins)
         for column in self.columns_:
             values = frame[column]

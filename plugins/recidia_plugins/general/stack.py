@@ -129,7 +129,7 @@ class Stack(EitherOutcome):
 
         def fitted(member: Member, rows: Array) -> Member:
             given = model_input(member, encoded, frame).iloc[rows]
-            return fit_model(clone(member), given, observed.take(rows))
+            return fit_model(cast(Member, clone(member)), given, observed.take(rows))
 
         members = [self._built(use) for use in uses]
         self.members_ = [fitted(member, np.arange(len(frame))) for member in members]
@@ -196,7 +196,7 @@ class Stack(EitherOutcome):
 
     def _built(self, use: rc.Use) -> Member:
         horizons = None if self.horizons_ is None else self.horizons_.tolist()
-        member = rc.model(use.name, **{"horizons": horizons, **use.options})
+        member: Member = rc.model(use.name, **{"horizons": horizons, **use.options})
         if horizons is None and not has(member, PredictsWhether):
             raise rc.RecidiaError(
                 f"The member {use.label} of `stack` predicts when, but the outcome has no time."

@@ -147,7 +147,7 @@ class FlexibleCox(SurvivalModel):
     def _columns(self) -> Array:
         """The column behind each term of the basis."""
         curved = [column for column, _ in self.ranks_ for _ in range(self.waves_)]
-        return np.array([*range(len(self.centre_)), *curved])
+        return np.array([*range(len(self.centre_)), *curved], dtype=int)
 
     def _drifting(self, basis: Array) -> Array:
         return np.column_stack([basis @ self.coef_, basis[:, self.flexible_]])

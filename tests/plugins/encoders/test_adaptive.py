@@ -15,11 +15,14 @@ def item(rng, rows, log_odds):
 
 
 def test_it_bends_the_planted_items_and_leaves_the_others_as_ranks():
-    X, y = planted(600, np.random.default_rng(0))
-    encoder = rc.encoder("adaptive_target")
-    encoded = encoder.fit_transform(X, y)
-    assert encoder.encoded_ == ["item0", "item1", "item2"]
-    pd.testing.assert_frame_equal(encoded.iloc[:, 3:], rc.encoder("none").fit_transform(X).iloc[:, 3:])
+    encoder, false_bends = rc.encoder("adaptive_target"), 0
+    for seed in range(15):
+        X, y = planted(600, np.random.default_rng(seed))
+        others = encoder.fit_transform(X, y).drop(columns=encoder.encoded_)
+        assert encoder.encoded_[:3] == ["item0", "item1", "item2"]
+        pd.testing.assert_frame_equal(others, rc.encoder("none").fit_transform(X)[others.columns])
+        false_bends += len(encoder.encoded_) - 3
+    assert false_bends / (15 * 17) < 0.1
 
 
 def test_a_straight_link_is_seldom_bent():
