@@ -22,14 +22,21 @@ DERIVED = {
     "last_offence": {"latest": "charges", "column": "offence"},
 }
 FEATURES = rc.Features(["priors", "recent_violence", "age_at_first", "fines"], ["last_offence"])
+# The quickest form that we found: an inner join on plain dates, with only the needed columns carried through it.
 QUERY = """
-SELECT r.row, count(c.date) AS priors,
-    count(c.date) FILTER (c.violent = 1 AND c.date > r.released - INTERVAL 730 DAY) AS recent_violence,
-    min(c.date) AS first_charge, max(c.date) AS last_charge,
-    date_sub('year', any_value(r.born), min(c.date)) AS age_at_first,
-    coalesce(sum(c.fine), 0) AS fines, arg_max(c.offence, c.date) AS last_offence
-FROM {} r LEFT JOIN {} c ON c.person = r.person AND c.date <= r.released {}
-GROUP BY r.row
+WITH r AS (SELECT row, person, released::DATE AS released FROM releases),
+c AS (SELECT * REPLACE (date::DATE AS date) FROM charges),
+history AS (
+    SELECT row, count(*) AS priors, count_if(violent = 1 AND date > released - 730) AS recent_violence,
+        min(date) AS first_charge, max(date) AS last_charge, sum(fine) AS fines,
+        arg_max(offence, date) AS last_offence
+    FROM c JOIN r ON c.person = r.person AND date <= released {}
+    GROUP BY row
+)
+SELECT row, coalesce(priors, 0) AS priors, coalesce(recent_violence, 0) AS recent_violence,
+    first_charge, last_charge, date_sub('year', born, first_charge) AS age_at_first,
+    coalesce(fines, 0) AS fines, last_offence
+FROM releases LEFT JOIN history USING (row)
 """
 
 
@@ -93,9 +100,7 @@ def duck(releases, charges, known=None):
     with duckdb.connect(config={"threads": 1}) as database:
         for name, table in (("releases", releases), ("charges", charges)):
             database.register(name, database.read_csv(table) if isinstance(table, Path) else table)
-        return database.sql(
-            QUERY.format("releases", "charges", "AND c.known <= r.released" if known else "")
-        ).df()
+        return database.sql(QUERY.format("AND known::DATE <= released" if known else "")).df()
 
 
 def against_duckdb(work, releases, charges, known=None):

@@ -52,7 +52,8 @@ def readings(text: pa.Array) -> tuple[Array, Array, Array]:
     A year before 1700 or after 2098 stands for "always" or "never", and gives an infinite day.
     """
     text = pc.utf8_lower(text)
-    for pattern, replacement in _TIDYING:
+    is_usual = pc.all(pc.match_substring_regex(text, r"^\d{4}-\d\d-\d\d$")).as_py()
+    for pattern, replacement in [("-", " ")] if is_usual else _TIDYING:
         text = pc.replace_substring_regex(text, pattern, replacement)
     encoded = pc.if_else(pc.match_substring_regex(text, r"^\w+ \w+ \w+$"), text, "").dictionary_encode()
     distinct, rows = encoded.dictionary, np.asarray(encoded.indices)

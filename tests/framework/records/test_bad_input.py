@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import recidia as rc
@@ -251,3 +252,12 @@ def test_a_latest_value_is_read_by_the_decimal_mark_of_its_own_file(tmp_path, fi
         {"missing": ["Refused"], "decimal": ","},
     )
     assert with_priors(*paths, derived, keys=keys, decimal=".").X["priors"].tolist()[1:] == [1.125] * 39
+
+
+def test_ids_that_were_read_in_pieces_match_as_others_do():
+    data = releases().assign(person=lambda frame: frame["person"].map("P{}".format))
+    ids = [f"P{person}" for person in charges()["person"]]
+    ids[0], ids[41], ids[79] = None, " P21", "Q1"
+    pieces = pa.chunked_array([ids[:7], [], ids[7:50], ids[50:]], pa.string())
+    records = charges().assign(person=pd.arrays.ArrowExtensionArray(pieces))
+    assert with_priors(data, records).X["priors"].tolist() == [1, *[2] * 38, 1]

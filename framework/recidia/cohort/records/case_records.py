@@ -13,7 +13,7 @@ from recidia.cohort.records.history import History, whole_years
 from recidia.cohort.records.joins import check_join
 from recidia.cohort.records.people import People, read_ids
 from recidia.cohort.records.table import RecordTable, in_records
-from recidia.cohort.records.timeline import NOBODY
+from recidia.cohort.records.timeline import NOBODY, Timeline
 from recidia.cohort.source import Log, Source
 from recidia.io.column import TRUTH
 from recidia.io.table import Codebook, Table, name_key
@@ -58,8 +58,7 @@ class CaseRecords:
 
     def in_order(self, rows: Array) -> Array:
         """Positions among `rows` of those that can have a history, by person, as searches are quickest so."""
-        placed = np.flatnonzero(~self.unplaced[rows])
-        return np.asarray(placed[self.person[rows[placed]].argsort(kind="stable")])
+        return Timeline.of(self.person[rows], self.start[rows]).records.astype(np.intp)
 
     def coverage(self) -> dict[str, float]:
         """By table, the share of rows with a record by their start. A table of events alone is left out."""
@@ -96,9 +95,8 @@ class CaseRecords:
         order = self.in_order(rows)
         order = order[~np.isnan(day[order])]
         day = np.floor(day)
-        histories = {
-            name: History(table, self.person[rows[order]], day[order]) for name, table in self.tables.items()
-        }
+        asked = self.person[rows[order]], day[order]
+        histories = {name: History(table, *asked) for name, table in self.tables.items()}
         columns = _Columns(self.source.table.frame.index[rows], order)
         for name, derived in self.source.schema.definitions.needed(names).items():
             if derived.table is None:

@@ -65,23 +65,28 @@ class History:
         found = timeline.search(low, high, self.day, seen, last=True)
         rows = np.flatnonzero(found > low)
         rows = rows[timeline.keys[found[rows]] == timeline.keys[found[rows] - 1]]
+        records = timeline.records[found] if len(timeline) else found
         if len(rows):
-            keys = np.sort(timeline.keys[found[rows]])
-            timeline = self._ranked(timeline, keys[np.diff(keys, prepend=NOBODY) > 0], str(derived.column))
-            found[rows] = timeline.search(low[rows], high[rows], self.day[rows], seen, last=True)
-        return np.where(found == NOBODY, NOBODY, timeline.records[found]) if len(timeline) else found
+            records[rows] = self._highest(timeline, found[rows], self.day[rows], seen, str(derived.column))
+        return np.where(found == NOBODY, NOBODY, records)
 
-    def _ranked(self, timeline: Timeline, keys: Array, name: str) -> Timeline:
-        """Put the records that share each of these keys in order of their value."""
+    def _highest(self, timeline: Timeline, found: Array, day: Array, seen: Seen | None, name: str) -> Array:
+        """Of the records that share a person and date with each one found, the highest that counts on `day`."""
+        keys = np.sort(timeline.keys[found])
+        keys = keys[np.diff(keys, prepend=NOBODY) > 0]
         low, high = (timeline.keys.searchsorted(keys, side) for side in ("left", "right"))
-        tied = np.repeat(high - np.cumsum(high - low), high - low) + np.arange((high - low).sum())
-        records = timeline.records.copy()
+        ends, group = np.cumsum(high - low), np.repeat(np.arange(len(keys)), high - low)
+        records = timeline.records[(high - ends)[group] + np.arange(len(group))]
         if self.table.end is not None and self.table.is_end(name):
-            ranks = [self.table.end[records[tied]]]  # NaN sorts last: an open spell is the latest
+            ranks = np.unique(self.table.end[records], return_inverse=True)[1]  # an open spell's NaN is last
         else:
-            ranks = _ranks(self.table.column(name, records=records[tied]))
-        records[tied] = records[tied][np.lexsort([*ranks, timeline.keys[tied]])]
-        return evolve(timeline, records=records)
+            ranks = _ranks(self.table.column(name, records=records))
+        ranked = Timeline.of(group, ranks.astype(float))
+        ranked = evolve(ranked, records=records[ranked.records])
+        own = keys.searchsorted(timeline.keys[found])
+        return np.asarray(
+            ranked.records[ranked.search((ends - high + low)[own], ends[own], day, seen, last=True)]
+        )
 
     def _window(self, derived: Derived) -> tuple[Timeline, Seen | None, Array, Array]:
         """The records that ever meet the conditions, and for each row, the slice that is dated in its window."""
@@ -132,12 +137,14 @@ def _running_total(values: Array, records: Array, units: float) -> Array:
     return running.cumsum(out=running)
 
 
-def _ranks(column: Column) -> list[Array]:
-    """Keys that sort blanks first, then numbers and dates by size, then words by the alphabet."""
+def _ranks(column: Column) -> Array:
+    """Whole numbers that put blanks first, then numbers and dates by size, then words by the alphabet."""
     numbers = column.loose_dates() if column.is_dates() else column.loose_numbers()
     words = np.array([level_key(word) for word in column.words.to_pylist()], dtype=str)
-    alphabet = np.append(np.unique(words, return_inverse=True)[1] + 1, 0)[column.codes]
-    return [np.where(np.isnan(numbers), -np.inf, numbers), np.where(np.isnan(numbers), alphabet, 0)]
+    ranks = np.append(np.unique(words, return_inverse=True)[1] + len(numbers), -1)[column.codes]
+    is_number = ~np.isnan(numbers)
+    ranks[is_number] = np.unique(numbers[is_number], return_inverse=True)[1]
+    return np.asarray(ranks)
 
 
 def whole_years(earlier: Array, later: Array) -> Array:

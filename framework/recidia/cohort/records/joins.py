@@ -3,9 +3,9 @@
 import re
 
 import numpy as np
-import pyarrow as pa
 from scipy.special import bdtr
 
+from recidia.cohort.records.lookup import Ids
 from recidia.cohort.records.people import Matched, People
 from recidia.cohort.records.table import FEW, RecordTable
 from recidia.cohort.records.timeline import NOBODY
@@ -62,8 +62,8 @@ def check_join(
         findings.append(Finding("serious" if is_serious else "caution", "unmatched_records", text))
 
 
-def _forms(ids: pa.Array) -> dict[str, str]:
+def _forms(ids: Ids) -> dict[str, str]:
     """Examples that give away no id, by their pattern of digits and letters."""
-    some = ids.take(np.arange(0, len(ids), len(ids) // 200 + 1)).drop_null().to_pylist()
+    some = (ids[at].as_py() for at in range(0, len(ids), len(ids) // 200 + 1) if ids[at].is_valid)
     masked = (re.sub(r"[^\W\d]", "A", re.sub(r"\d", "9", str(each).strip())) for each in some)
     return {re.sub(r"(.)\1+", r"\1", form): form for form in masked}

@@ -1,6 +1,7 @@
 """Finds millions of ids among the data's, several times faster than the hash tables of pandas and Arrow."""
 
 from functools import reduce
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -10,12 +11,19 @@ from recidia.arrays import Array
 from recidia.cohort.records.blocks import in_blocks
 from recidia.cohort.records.timeline import NOBODY
 
+Ids: TypeAlias = pa.Array | pa.ChunkedArray  # a long file's are in pieces, which are slow to join
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # Knuth's multiplicative hash
 _FIRST_BYTES = np.array([256**count - 1 for count in range(9)], dtype=np.uint64)
 _LONGEST = 64  # bytes
 
 
-def positions(ids: pa.Array, among: pa.Array) -> Array:
+def in_one_piece(ids: Ids) -> pa.Array:
+    if isinstance(ids, pa.Array):
+        return ids
+    return ids.chunk(0) if ids.num_chunks == 1 else ids.combine_chunks()
+
+
+def positions(ids: Ids, among: pa.Array) -> Array:
     """Each id's position among others, or `NOBODY`. Both are `int64`, or both `large_string`."""
     if not len(among):
         return np.full(len(ids), NOBODY, dtype=np.int32)
@@ -39,7 +47,7 @@ def _by_offset(ids: pa.Array, own: Array, low: int, high: int) -> Array:
     return in_blocks(lambda block: table.take(_numbers(ids[block]) - low, mode="clip"), len(ids), np.int32)
 
 
-def _by_hash(ids: pa.Array, among: pa.Array, width: int) -> Array:
+def _by_hash(ids: Ids, among: pa.Array, width: int) -> Array:
     """Open addressing: an id lies in its hash's slot, or in the next that was free."""
     own, bits = _words(among, width), (4 * len(among)).bit_length()
     table = np.full(1 << bits, NOBODY, dtype=np.int32)
@@ -58,7 +66,7 @@ def _by_hash(ids: pa.Array, among: pa.Array, width: int) -> Array:
         return found
 
     def find_block(block: slice) -> Array:
-        words = _words(ids[block], width)
+        words = _words(in_one_piece(ids[block]), width)
         return find(words, _slots(words, bits))
 
     return in_blocks(find_block, len(ids), np.int32)

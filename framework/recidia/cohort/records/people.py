@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from attrs import frozen
 
 from recidia.arrays import Array
-from recidia.cohort.records.lookup import positions
+from recidia.cohort.records.lookup import Ids, in_one_piece, positions
 from recidia.cohort.records.timeline import NOBODY
 from recidia.errors import RecidiaError, listed
 from recidia.io.cells import MARKERS
@@ -20,7 +20,7 @@ _BLANKS = pa.array(["", *MARKERS], pa.large_string())
 class Matched:
     """Each record's id, and its person or `NOBODY`; how many have no id; and how many spell it otherwise."""
 
-    ids: pa.Array
+    ids: Ids
     person: Array
     blank: int
     respelled: int
@@ -35,7 +35,7 @@ class People:
 
     @classmethod
     def of(cls, table: Table, name: str) -> "People":
-        ids = _tidy(read_ids(table, name))
+        ids = _tidy(in_one_piece(read_ids(table, name)))
         named = ids.drop_null()
         # Looking the ids up among themselves gives one row to stand for each person.
         stands_for = positions(ids, named)
@@ -45,7 +45,7 @@ class People:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def match(self, ids: pa.Array) -> Matched:
+    def match(self, ids: Ids) -> Matched:
         """Ids match as they are written. Failing that, case and leading zeros are ignored, where that is safe."""
         if ids.type == self.ids.type == pa.int64():
             return Matched(ids, positions(ids, self.ids), ids.null_count, 0)
@@ -56,7 +56,7 @@ class People:
         rest = np.flatnonzero(person == NOBODY)
         if not len(rest):
             return Matched(ids, person, 0, 0)
-        encoded = _tidy(written.take(rest)).dictionary_encode()
+        encoded = _tidy(in_one_piece(written.take(rest))).dictionary_encode()
         others, codes = encoded.dictionary, np.asarray(encoded.indices.fill_null(-1))
         exact, loose = positions(others, own), positions(_plain(others), _plain(own))
         respelled = (exact == NOBODY) & (loose != NOBODY)
@@ -70,23 +70,17 @@ class People:
         return Matched(ids, person, encoded.null_count, int(np.append(respelled, False)[codes].sum()))
 
 
-def read_ids(table: Table, name: str) -> pa.Array:
+def read_ids(table: Table, name: str) -> Ids:
     """Whole numbers or text, with nulls for blanks."""
     values = table.raw(name)
     if values.dtype.kind in "if" and not table.labels(name):
-        numbers = _in_one_piece(pa.array(values, from_pandas=True))
+        numbers = in_one_piece(pa.array(values, from_pandas=True))
         try:
             return numbers.cast(pa.int64()) if values.dtype.kind == "i" else _whole(numbers, name)
         except pa.ArrowInvalid:  # fractions
             pass
     text = values if pd.api.types.infer_dtype(values) == "string" else table.text(name)
-    return _in_one_piece(pa.array(text, pa.large_string(), from_pandas=True))
-
-
-def _in_one_piece(ids: pa.Array | pa.ChunkedArray) -> pa.Array:
-    if isinstance(ids, pa.Array):
-        return ids
-    return ids.chunk(0) if ids.num_chunks == 1 else ids.combine_chunks()
+    return pa.array(text, pa.large_string(), from_pandas=True)
 
 
 def _whole(numbers: pa.Array, name: str) -> pa.Array:

@@ -234,14 +234,12 @@ class RecordTable:
 
 def _short_hash(values: pd.Series, records: Array) -> Array:
     """A small number for each of these records, which is the same for equal cells."""
-
-    def of_block(block: slice) -> Array:
-        return (
-            pd.util.hash_pandas_object(pd.Series(values.array.take(records[block])), index=False).to_numpy()
-            & 1023
-        )
-
-    return in_blocks(of_block, len(records), np.float32)
+    cells = pd.Series(values.array.take(records), copy=False)
+    return in_blocks(
+        lambda block: pd.util.hash_pandas_object(cells.iloc[block], index=False).to_numpy() & 1023,
+        len(records),
+        np.float32,
+    )
 
 
 def _plain_days(values: pd.Series) -> Array | None:

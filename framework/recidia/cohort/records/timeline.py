@@ -64,8 +64,8 @@ class Timeline:
         """The records that share their person and day with another, and a number for each such group."""
         repeats = np.zeros(len(self) + 1, dtype=bool)
         repeats[1:-1] = self.keys[1:] == self.keys[:-1]
-        is_tied = repeats[1:] | repeats[:-1]
-        return self.records[is_tied], np.cumsum(~repeats[:-1][is_tied], dtype=np.int32)
+        tied = np.flatnonzero(repeats[1:] | repeats[:-1])
+        return self.records.take(tied), np.cumsum(~repeats.take(tied), dtype=np.int32)
 
     def key(self, person: Array, day: Array | float) -> Array:
         """A day outside those of the records counts as the day before the first, or as the last."""
