@@ -106,7 +106,7 @@ def write_r(path, content):
     """A frame, or several by name. Dates are written as text, as `read.csv` leaves them."""
 
     def plain(frame):
-        return frame.astype({name: "string" for name in frame.select_dtypes(exclude="number")})
+        return frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), "string"))
 
     content = (
         {name: plain(frame) for name, frame in content.items()}
