@@ -32,7 +32,7 @@ class DiagnosticTrial(Trial):
     def context(self) -> DiagnosticContext:
         partners = (self.partner("model", (needs,)) for needs in ("summary", "instrument"))
         result = _study(self.outcome, *(Use(spec.name, spec.kit_options) for spec in partners))
-        return DiagnosticContext(result.evaluation, result.fits, result.table)
+        return DiagnosticContext(result.evaluation, result.fits, result.table, lambda: [])
 
     def run(self, context: DiagnosticContext) -> list[Item]:
         return list(self.spec.load()(context, **self.spec.kit_options))
