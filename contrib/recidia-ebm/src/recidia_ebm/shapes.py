@@ -59,7 +59,7 @@ def _draw(frame: pd.DataFrame, figure: "Figure") -> None:
         ticks = np.unique(np.linspace(0, len(x) - 1, min(len(x), _MOST_LABELS)).round().astype(int))
         labels = [text if len(text) <= 22 else f"{text[:21]}…" for text in rows["value"].iloc[ticks]]
         axes.set_xticks(ticks, labels, rotation=40, ha="right", fontsize=8, parse_math=False)
-        axes.set_title(fill(name, 36, max_lines=2), fontsize=9, parse_math=False)
+        axes.set_title(fill(str(name), 36, max_lines=2), fontsize=9, parse_math=False)
     for axes in panels[len(features) :]:
         axes.remove()
     figure.supylabel("Added log-odds")
