@@ -36,9 +36,9 @@ def people(rows, shift, random):
     return X.astype(float), expit(shift + 0.7 * X["priors"] - 0.5 * X["age"] + 0.5 * X["drugs"]).to_numpy()
 
 
-def study(X, event, models, seed):
+def study(X, event, models, seed, folds=10):
     data = rc.Dataset(X.assign(event=event), rc.Outcome("event"), rc.Features(numeric=X.columns.tolist()))
-    return rc.Experiment(data, ["none"], models, ["brier", "auc"], [], seed=seed).run()
+    return rc.Experiment(data, ["none"], models, ["brier", "auc"], [], rc.Validation(folds=folds), seed).run()
 
 
 def coverage(rate, rows):
@@ -60,11 +60,11 @@ def coverage(rate, rows):
     return 100 * pd.DataFrame(held).mean()
 
 
-def rejected(seed):
+def rejected(seed, folds):
     random = np.random.default_rng(seed)
     X = pd.DataFrame(random.normal(size=(300, 2)), columns=["a", "b"])
     models = [rc.use("quick", features=name) for name in X]
-    table = study(X, random.random(300) < expit(0.5 * X.sum(axis=1) - 1.5), models, seed).comparisons
+    table = study(X, random.random(300) < expit(0.5 * X.sum(axis=1) - 1.5), models, seed, folds).comparisons
     return (
         table.query("against == 'best' and metric == 'brier' and model != 'baseline'")["p_value"] < 0.05
     ).any()
@@ -76,5 +76,8 @@ def measure(data):
         for metric, share in coverage(rate, rows).items():
             work = f"{metric} interval holds, {rate:.0%} events in {rows:,} rows, distance from 95%"
             yield Row(work, abs(share - 95), 3, " points", at_most=True, detail=f"{share:.1f}% of {STUDIES}")
-    size = 100 * np.mean([rejected(seed) for seed in range(STUDIES // 2)])
-    yield Row("The paired test rejects between equally good models", size, 5, "%", at_most=True)
+    for folds in (3, 10):
+        size = 100 * np.mean([rejected(seed, folds) for seed in range(STUDIES // 2)])
+        yield Row(
+            f"The paired test rejects between equally good models, {folds} folds", size, 5, "%", at_most=True
+        )

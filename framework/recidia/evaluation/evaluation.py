@@ -163,7 +163,7 @@ class Evaluation:
         if len(self.splits) == 1 or measure.metric.spec.pooled:
             return pooled
         overlap = float(np.mean([len(split.test) / len(split.train) for split in self.splits]))
-        pooled = evolve(pooled, by_split=by_split, overlap=overlap)
+        pooled = evolve(pooled, by_split=by_split, overlap=overlap, at_random=self.splits[0].site is None)
         if candidate in self.unsplit and measure.metric.by_order:
             return pooled
         # Sites differ in size, where folds do not.

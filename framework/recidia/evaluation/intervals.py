@@ -6,6 +6,8 @@ from scipy.special import stdtr, stdtrit
 
 from recidia.arrays import Array
 
+_LEAST_FREEDOM = 9
+
 
 @frozen(eq=False)
 class Difference:
@@ -38,8 +40,9 @@ class Estimate:
         How many people the figure rests on.
     deviations
         How far random groups of people move it. Their squares add up to its variance.
-    by_split, overlap
-        Where it was cross-validated: each split's figure, and test rows over training rows.
+    by_split, overlap, at_random
+        Where it was cross-validated: each split's figure, test rows over training rows, and whether the splits were
+        drawn by lot, as sites are not.
 
     Examples
     --------
@@ -55,24 +58,31 @@ class Estimate:
     deviations: Array
     by_split: Array | None = None
     overlap: float = 0.0
+    at_random: bool = False
 
     def interval(self, bounds: tuple[float, float] = (-np.inf, np.inf)) -> tuple[float, float]:
         low, high = np.clip([self.low, self.high], *bounds)
         return float(low), float(high)
 
     def __sub__(self, other: "Estimate") -> Difference:
-        gap = self.value - other.value
+        gap, deviations = self.value - other.value, self.deviations - other.deviations
+        between_people = float(deviations @ deviations)
         if self.by_split is None or other.by_split is None:
-            deviations = self.deviations - other.deviations
-            return Difference(gap, float(np.linalg.norm(deviations)), max(len(deviations) - 1, 1))
+            return Difference(gap, between_people**0.5, max(len(deviations) - 1, 1))
         gaps = self.by_split - other.by_split
         gaps = gaps[np.isfinite(gaps)]
-        if len(gaps) < max(2, len(self.by_split) / 2):
+        if (splits := len(gaps)) < max(2, len(self.by_split) / 2):
             return Difference(gap, np.nan, 1)
+        spread, freedom = float(gaps.var(ddof=1)), splits - 1
+        if self.at_random and freedom < _LEAST_FREEDOM and np.isfinite(between_people):
+            # A few splits say little about their own spread, which the variance between people also tells.
+            lent = _LEAST_FREEDOM - freedom
+            spread, freedom = (
+                (freedom * spread + lent * splits * between_people) / _LEAST_FREEDOM,
+                _LEAST_FREEDOM,
+            )
         # Nadeau and Bengio (2003): training sets overlap, so the plain error of the mean is far too small.
-        return Difference(
-            gap, float(np.sqrt((1 / len(gaps) + self.overlap) * gaps.var(ddof=1))), len(gaps) - 1
-        )
+        return Difference(gap, ((1 / splits + self.overlap) * spread) ** 0.5, freedom)
 
 
 def holm(p_values: Array) -> Array:

@@ -101,3 +101,12 @@ def test_a_second_copy_of_everyone_tells_nothing_new(metric):
 
     frame = pd.DataFrame({"person": range(800), "event": np.random.default_rng(0).random(800) < 0.2})
     assert width(pd.concat([frame, frame])) == pytest.approx(width(frame), rel=0.02)
+
+
+def test_three_folds_are_enough_to_show_a_real_gain():
+    def p_value(seed):
+        validation = rc.Validation(folds=3)
+        result = experiment(dataset(people(600, seed)), metrics=["brier"], validation=validation).run()
+        return result.comparisons.query("against == 'baseline'")["p_value"].iloc[0]
+
+    assert max(map(p_value, range(6))) < 0.05
