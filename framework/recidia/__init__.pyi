@@ -24,10 +24,13 @@ import recidia_plugins.explainers.what_if
 import recidia_plugins.general.baseline
 import recidia_plugins.general.stack
 import recidia_plugins.instruments.score
+import recidia_plugins.instruments.scorecard.model
+import recidia_plugins.instruments.scorecard.points
 import recidia_plugins.survival.aft
 import recidia_plugins.survival.cox
 import recidia_plugins.survival.deepsurv
 import recidia_plugins.survival.fine_gray
+import recidia_plugins.survival.flexible
 import recidia_plugins.survival.forest
 from recidia.cohort.dataset import Dataset
 from recidia.cohort.definitions import Records
@@ -93,6 +96,10 @@ def explainer(
     name: Literal["permutation"], **options: object
 ) -> recidia_plugins.explainers.permutation.Permutation: ...
 @overload
+def explainer(
+    name: Literal["points"], **options: object
+) -> recidia_plugins.instruments.scorecard.points.Points: ...
+@overload
 def explainer(name: Literal["shap"], **options: object) -> recidia_plugins.explainers.shapley.Shapley: ...
 @overload
 def explainer(name: Literal["what_if"], **options: object) -> recidia_plugins.explainers.what_if.WhatIf: ...
@@ -150,6 +157,10 @@ def model(
 ) -> recidia_plugins.survival.fine_gray.FineGray: ...
 @overload
 def model(
+    name: Literal["flexible_cox"], *, horizons: Sequence[float] | None = None, **options: object
+) -> recidia_plugins.survival.flexible.FlexibleCox: ...
+@overload
+def model(
     name: Literal["knn"], *, horizons: None = None, **options: object
 ) -> recidia_plugins.classifiers.knn.Knn: ...
 @overload
@@ -184,6 +195,10 @@ def model(name: Literal["random_forest"], *, horizons: Sequence[float], **option
 def model(
     name: Literal["score"], *, horizons: Sequence[float] | None = None, **options: object
 ) -> recidia_plugins.instruments.score.Score: ...
+@overload
+def model(
+    name: Literal["scorecard"], *, horizons: Sequence[float] | None = None, **options: object
+) -> recidia_plugins.instruments.scorecard.model.Scorecard: ...
 @overload
 def model(
     name: Literal["stack"], *, horizons: Sequence[float] | None = None, **options: object

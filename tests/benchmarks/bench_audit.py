@@ -79,7 +79,7 @@ def large_study(rows):
 
 def costs():
     validating, _, shown, _ = stages(Study.read(PAPER_1).experiment())
-    yield explaining("paper 1's study", validating, shown)
+    yield explaining("the simulated treatment study", validating, shown)
     audits = []
     for rows in (100_000, 1_000_000):
         validating, audit, shown, size = stages(large_study(rows))

@@ -1,4 +1,4 @@
-"""Paper 1's grid (eight classifiers, four encodings, ten folds) beside a scikit-learn loop with the same settings.
+"""The grid (eight classifiers, four encodings, ten folds) beside a scikit-learn loop with the same settings.
 
 Each side runs as a whole process, imports and worker start-up included, and then again in that process.
 """
@@ -125,10 +125,8 @@ def measure(data):
     for jobs, target in ((1, 1), (2, 1.7)):
         mine = timed(jobs)
         for run in ("first", "second"):
-            yield speedup(
-                f"Paper 1's grid, jobs={jobs}, {run} run", mine[run], theirs[run], "the loop", target
-            )
-    yield Row("Paper 1's grid, mean Brier score", mine["brier"], round(theirs["brier"], 4), "", at_most=True)
+            yield speedup(f"The grid, jobs={jobs}, {run} run", mine[run], theirs[run], "the loop", target)
+    yield Row("The grid, mean Brier score", mine["brier"], round(theirs["brier"], 4), "", at_most=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Paper 2's Table 3 on the simulated look-alike: 100 splits and three models. It takes about two minutes.
+"""Repeated holdouts of the simulated convictions: 100 splits and three models. It takes about two minutes.
 
 The peers run a few splits, and their time is scaled up. They give concordance only, where the experiment gives
 every default metric with its interval.
