@@ -38,6 +38,11 @@ class Fits:
         self.prepare(candidate)
         return _succeeded(self._fitted.get(candidate, Failed(_AS_IT_IS)), candidate)
 
+    @property
+    def positions(self) -> Array:
+        """Where `rows` lie in the cohort."""
+        return np.arange(len(self.data))
+
     def rows(self, columns: Sequence[str]) -> Rows:
         """The rows that a refitted candidate has seen or, for a saved model, the cohort."""
         frame, horizons = self.data.columns(columns), self.data.horizons
@@ -75,6 +80,10 @@ class Refits(Fits):
     def prepare(self, *candidates: Candidate) -> None:
         if new := [candidate for candidate in candidates if candidate not in self._fitted]:
             self._fitted.update(zip(new, self._runner.fit(new), strict=True))
+
+    @property
+    def positions(self) -> Array:
+        return self._final[0]
 
     def rows(self, columns: Sequence[str]) -> Rows:
         return Rows(self.data.columns(columns), self.data.observed).take(*self._final)

@@ -65,7 +65,7 @@ def save_model(
         min_group=settings.min_group,
         seed=settings.seed,
         simulated=data.simulated,
-        cohort_hash=cohort_hash(data.columns(columns), data.observed.event),
+        cohort_hash=cohort_hash(rows.frame, rows.observed.event),
         versions=versions(default_registry()),
         updates=[],
     )
@@ -75,7 +75,7 @@ def save_model(
             model,
             risk_levels=study_levels(evaluation, fits, candidate),
             findings=[doubt for doubt in doubts if _bears_on(doubt, columns, data.X.columns)],
-            fitted_on=TrainingRows.of(data, columns),
+            fitted_on=TrainingRows.of(data, columns, fits.positions),
         )
         with suppress(
             Exception

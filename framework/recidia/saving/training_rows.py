@@ -52,13 +52,13 @@ class TrainingRows:
     sealed: bytes
 
     @classmethod
-    def of(cls, data: Dataset, columns: list[str]) -> "list[TrainingRows]":
-        """One, or none if the rows are too much alike to be recognised in safety."""
-        values = _values(data, columns)
+    def of(cls, data: Dataset, columns: list[str], rows: Array | slice = slice(None)) -> "list[TrainingRows]":
+        """One for these rows of the data, or none if they are too much alike to be recognised in safety."""
+        values = _values(data, columns).iloc[rows]
         bits = sum(_entropy(column) for _, column in values.items())
         if bits < _FEWEST_BITS:
             return []
-        digests, order = _digests(data, values)
+        digests, order = _digests(None if data.ids is None else data.ids.iloc[rows], values)
         distinct, copies = np.unique(digests, return_counts=True)
         sieve = np.zeros(8 * ceil(len(distinct) / -log(1 - _PASSED_BY_CHANCE) / 8), dtype=bool)
         sieve[distinct % len(sieve)] = True
@@ -74,7 +74,7 @@ class TrainingRows:
 
     def find(self, data: Dataset, columns: list[str]) -> Overlap | None:
         """None where the data show no sign of training rows."""
-        digests, order = _digests(data, _values(data, columns))
+        digests, order = _digests(data.ids, _values(data, columns))
         sieve = np.unpackbits(self.sieve).astype(bool)
         passed = sieve[digests % len(sieve)]
         locks = {lock[:_KEY_BYTES]: lock[_KEY_BYTES:] for lock in map(bytes, self.locks)}
@@ -105,12 +105,12 @@ def _entropy(column: pd.Series) -> float:
     return float(entr(column.iloc[:20_000].value_counts(normalize=True).to_numpy()).sum() / log(2))
 
 
-def _digests(data: Dataset, values: pd.DataFrame) -> tuple[Array, Array]:
+def _digests(ids: pd.Series | None, values: pd.DataFrame) -> tuple[Array, Array]:
     """A number for each row, and the order in which rows make runs: by id, or else as in the file."""
-    if data.ids is None:
+    if ids is None:
         return pd.util.hash_pandas_object(values, index=False).to_numpy("<u8"), np.arange(len(values))
     # A spreadsheet drops an id's leading zeros, and a frame with gaps adds a decimal point.
-    ids = data.ids.astype("string[pyarrow]").fillna("").str.replace(r"^[\s0]+|(\.0)?\s*$", "", regex=True)
+    ids = ids.astype("string[pyarrow]").fillna("").str.replace(r"^[\s0]+|(\.0)?\s*$", "", regex=True)
     digests = pd.util.hash_pandas_object(values.assign(id=ids.array), index=False, categorize=False).to_numpy(
         "<u8"
     )

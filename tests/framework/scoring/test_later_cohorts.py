@@ -60,6 +60,22 @@ def test_without_an_id_the_overlap_is_a_serious_finding(tmp_path):
     assert "training_data" not in set(model.validate(cohort(300, 2)).findings["code"])
 
 
+@pytest.mark.parametrize("id", ["id", None])
+def test_a_marked_test_sample_is_new_to_the_saved_model(tmp_path, id):
+    frame = cohort(900, 1).assign(part=["train", "train", "test"] * 300)
+    data = rc.Dataset(frame, rc.Outcome("arrest"), FEATURES, id=id)
+    marked = rc.Validation("column", column="part", train="train")
+    study = rc.Experiment(data, models=["logistic"], explainers=[], validation=marked).run()
+    model = rc.load(study.save(tmp_path / "model.recidia"))
+
+    def overlap(rows):
+        return " ".join(model.validate(rows).findings.query("code.str.startswith('training')")["text"])
+
+    assert overlap(frame.query("part == 'test'")) == ""
+    assert "own study" in overlap(frame.query("part == 'train'"))
+    assert ("600 of 900 rows were left out" if id else "take them out") in overlap(frame)
+
+
 def test_the_day_on_which_records_end_must_be_given_anew(tmp_path):
     def dated(frame, year):
         start = pd.Timestamp(year, 1, 1) + pd.to_timedelta(frame.index % 200, "D")
