@@ -1,5 +1,6 @@
 """XGBoost."""
 
+import atexit
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -95,3 +96,7 @@ def _loaded(booster: bytes, threads: int) -> "Booster":
     import xgboost
 
     return xgboost.Booster({"nthread": threads}, model_file=bytearray(booster))
+
+
+# A booster that outlives XGBoost's library prints a traceback as Python exits.
+atexit.register(_loaded.cache_clear)
