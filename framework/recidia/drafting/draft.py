@@ -30,14 +30,18 @@ _OPENING = """\
 # A draft: read it before you trust what it gives. Above all, keep only the features that are known
 # at the moment of prediction. Anything recorded later makes a model look better than it is.
 seed = 0
+# title = "Who is rearrested?"  # the heading of the report, and of a scorecard's form
 select = "simplest"  # save the most transparent model that predicts about as well as the "best"
 # Left out, these get a set that suits the data. `recidia plugins` lists them all.
-# encoders = ["none", "filtered_target"]
+# encoders = ["none", "filtered_target"]  # how features are coded; "none" is as in an ordinary regression
 # models = ["logistic", "catboost"]
 """
 _CLOSING = """
 [validation]
 scheme = "kfold"  # or "holdout", "column" for fixed samples, "temporal" to test on later releases
+# With "column", name the column and the value that marks the training rows:
+# column = "sample"
+# train = "train"
 """
 
 
@@ -234,6 +238,7 @@ def _outcome_lines(
         examples = {"where": '["..."]  # conditions that a record must meet to be the event'}
     if outcome and outcome.has_landmarks:
         examples["landmarks"] = '"each"  # predict at the start of every row, or at times such as [0, 365]'
+    examples["label"] = '"rearrest"  # what the report calls the event'
     yield from (f"# {key} = {example}" for key, example in examples.items() if key not in given)
 
 

@@ -61,8 +61,16 @@ def _cut_for_top(share: float, risk: Array, weight: Array | None) -> float:
     return float(-values[np.abs(flagged / flagged[-1] - share).argmin()])
 
 
+_HOW_TO_NAME_LEVELS = (
+    "`risk_levels` must give each level's lowest risk, start at 0 and rise, as in "
+    "{ Low = 0, Medium = 0.2, High = 0.5 }. A number, such as 3, has that many levels proposed."
+)
+
+
 def checked_risk_levels(setting: object) -> int | dict[str, float] | None:
     """A number of levels to propose, or each level's lowest risk."""
+    if isinstance(setting, list | tuple):
+        raise RecidiaError(_HOW_TO_NAME_LEVELS)
     if not isinstance(setting, Mapping):
         return None if setting is None else whole_option("risk_levels", setting, 2, MOST_RISK_LEVELS)
     cuts = {str(name): number_option(f"risk_levels.{name}", cut) for name, cut in setting.items()}
@@ -73,10 +81,7 @@ def checked_risk_levels(setting: object) -> int | dict[str, float] | None:
             "For an instrument's raw scores, give `risk_levels` to that model."
         )
     if len(lowest) < 2 or lowest[0] or (np.diff(lowest) <= 0).any():
-        raise RecidiaError(
-            "`risk_levels` must give each level's lowest risk, start at 0 and rise, as in "
-            "{ Low = 0, Medium = 0.2, High = 0.5 }."
-        )
+        raise RecidiaError(_HOW_TO_NAME_LEVELS)
     return cuts
 
 

@@ -23,6 +23,11 @@ _KEYS = {
     "temporal": (("column", "cutoff"), ("time_unit",)),
     "sites": (("column",), ()),
 }
+_MEANINGS = {
+    "column": "the name of the column by which the rows are divided",
+    "train": 'the value of `column` that marks the training rows, as in train = "train"',
+    "cutoff": "the first date or year of the test sample",
+}
 
 
 @frozen(eq=False)
@@ -81,7 +86,7 @@ class Validation:
         needed, optional = _KEYS[self.scheme]
         for key in needed:
             if getattr(self, key) in (None, ()):
-                raise RecidiaError(f"The validation scheme {self.scheme!r} needs `{key}`.")
+                raise RecidiaError(f"The validation scheme {self.scheme!r} needs `{key}`, {_MEANINGS[key]}.")
         for scheme, keys in _KEYS.items():
             for key in {*keys[0], *keys[1]} - {*needed, *optional}:
                 if getattr(self, key) not in ((1,) if key == "repeats" else (None, ())):

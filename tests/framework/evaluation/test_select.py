@@ -42,6 +42,11 @@ def test_a_top_share_is_the_nearest_that_ties_allow():
     assert Threshold(share=0.2).cuts(np.zeros(1), risk, np.where(risk[:, 0] == 0.1, 100, 1)) == [0.3]
 
 
+def test_names_of_levels_without_their_risks_are_shown_the_way():
+    with pytest.raises(rc.RecidiaError, match="Low = 0, Medium"):
+        experiment(risk_levels=["Low", "High"]).run()
+
+
 @pytest.mark.parametrize("survival", [False, True])
 def test_an_instruments_order_and_flags_do_not_depend_on_the_folds(survival):
     def figures(seed, folds):
