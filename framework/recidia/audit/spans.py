@@ -1,8 +1,10 @@
 """Lengths of time in words, such as "three years"."""
 
 import re
+from collections.abc import Mapping
 
 from recidia.cohort.dataset import Dataset
+from recidia.cohort.settings import Outcome
 
 _UNITS = ("day", "week", "month", "quarter", "year")
 _NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
@@ -11,14 +13,19 @@ _IN_A_YEAR = {"day": (365.25, 0.75), "month": (12, 0)}
 
 
 def unit_of(data: Dataset, declared: str | None) -> str:
-    """In the singular: as the study gives it, or as the name or label of the outcome's time does."""
-    outcome = data.outcome
-    if declared or outcome.start:
-        return (declared or "days").removesuffix("s")
+    """In the singular, with a general word if the study does not show it."""
+    unit = declared or named_unit(data.outcome, data.labels)
+    return unit.removesuffix("s") if unit else "time unit" if data.outcome.time else "period"
+
+
+def named_unit(outcome: Outcome, labels: Mapping[str, str]) -> str | None:
+    """In the plural: as the outcome gives it, or as the name or label of its time does."""
+    if outcome.unit or outcome.start:
+        return outcome.unit or "days"
     column = outcome.time or next(iter(outcome.flags), "")
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", f"{column} {data.labels.get(column, '')}")
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", f"{column} {labels.get(column, '')}")
     named = {word.lower().removesuffix("s") for word in words} & set(_UNITS)
-    return named.pop() if len(named) == 1 else "time unit" if outcome.time else "period"
+    return f"{named.pop()}s" if len(named) == 1 else None
 
 
 def span(length: float, unit: str) -> str:

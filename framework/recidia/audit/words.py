@@ -247,10 +247,10 @@ def percent(share: float) -> str:
 
     Examples
     --------
-    >>> percent(0.314), percent(0.0314)
-    ('31%', '3.1%')
+    >>> percent(0.314), percent(0.0314), percent(0.999), percent(1 - 1e-12)
+    ('31%', '3.1%', '99.9%', '100%')
     """
-    return f"{share:.{1 if 0 < share < 0.0995 or 0.99 < share < 1 else 0}%}"
+    return f"{share:.{1 if 0 < share < 0.0995 or 0.99 < share < 0.9995 else 0}%}"
 
 
 def joined(names: Iterable[str], most: int = 5) -> str:

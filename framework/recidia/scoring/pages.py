@@ -6,6 +6,7 @@ from attrs import frozen
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from recidia.arrays import Array
+from recidia.audit.spans import named_unit
 from recidia.cohort.settings import ELAPSED
 from recidia.errors import RecidiaError, listed
 from recidia.estimators.options import whole_option
@@ -54,10 +55,8 @@ def person_page(model: StoredModel, intake: Intake, id: object, row: int | None)
         )
         for name, spread in model.profile.items()
     ]
-    unit = f" {outcome.unit}" if outcome.unit else ""
-    within = [
-        f"within {horizon:,g}{unit}" if unit else f"by time {horizon:,g}" for horizon in predictor.horizons
-    ]
+    unit = named_unit(outcome, labels)
+    within = [f"{'within' if unit else 'by time'} {_length(time, unit)}" for time in predictor.horizons]
     so_far = person.X[ELAPSED].to_numpy() if ELAPSED in person.X else person.after
     return _templates.get_template("person.html").render(
         who=f"Row {row}"
@@ -65,9 +64,9 @@ def person_page(model: StoredModel, intake: Intake, id: object, row: int | None)
         else f"{labels.get(str(person.ids.name), 'Person')} {person.ids.iloc[0]}",
         record=model.validation,
         event=outcome.label or "the event",
-        unit=outcome.unit or "time",
+        unit=unit or "time",
         risks=list(zip(within or [""], risks, model.validation["base_rates"], strict=True)),
-        after=f"{so_far[0]:,g}{unit}" if so_far is not None and so_far[0] else None,
+        after=_length(so_far[0], unit) if so_far is not None and so_far[0] else None,
         level=scored.get("risk_level"),
         points=scored.get("points"),
         problem=scored["problem"],
@@ -80,6 +79,10 @@ def person_page(model: StoredModel, intake: Intake, id: object, row: int | None)
         ],
         inputs=inputs,
     )
+
+
+def _length(time: float, unit: str | None) -> str:
+    return f"{time:,g} {unit.removesuffix('s') if time == 1 else unit}" if unit else f"{time:,g}"
 
 
 def _chosen(intake: Intake, id: object, row: int | None) -> tuple[People, int]:

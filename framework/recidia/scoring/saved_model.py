@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 import pandas as pd
 from attrs import evolve, frozen
 
+from recidia.audit.spans import named_unit
 from recidia.errors import RecidiaError, RecidiaWarning
 from recidia.estimators.capabilities import FormContext, HasForm
 from recidia.exhibits import Finding
@@ -181,7 +182,7 @@ class SavedModel(StoredModel):
             record["title"],
             outcome.label or "the event",
             self.predictor.horizons,
-            outcome.unit,
+            named_unit(outcome, self.schema.options.labels),
             self.schema.options.labels,
             self.risk_levels,
             self.recalibrated,

@@ -1,3 +1,4 @@
+import re
 import stat
 
 import numpy as np
@@ -206,6 +207,17 @@ def test_one_persons_page(cli, cox, tmp_path):
     assert f"<b>{cox.predict(frame)['risk_20'][7]:.0%}</b>" in page and "00008" not in page
     assert "<script" not in page and "&lt;script&gt;" in page and "http" not in page.replace("http-equiv", "")
     assert stat.S_IMODE((tmp_path / "page.html").stat().st_mode) == 0o600
+
+
+def test_the_page_and_the_form_count_in_years_as_the_report_does(tmp_path):
+    frame = people(600).assign(Year1=lambda rows: rows["arrest"] * (rows.index % 2))
+    frame["Year2"] = frame["arrest"] - frame["Year1"]
+    data = rc.Dataset(frame, rc.Outcome(["Year1", "Year2"]), rc.Features(numeric=["prior", "age<25"]))
+    card = saved(tmp_path, data, models=["scorecard"])
+    page = card.explain(frame, tmp_path / "page.html", row=1).read_text()
+    for text in (page, card.form(tmp_path / "form.html").read_text()):
+        assert "within 1 year<" in text and "within 2 years" in text
+    assert re.findall(r'y="188"[^>]*>([^<]*)', page) == ["0", "1", "2"]
 
 
 def test_only_a_model_that_has_a_form_gives_one(model, tmp_path):

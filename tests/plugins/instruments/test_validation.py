@@ -145,6 +145,11 @@ def test_rates_at_each_score_are_kaplan_meiers():
     assert_allclose(table.query("score == '4'")["observed"], expected)
 
 
+def test_a_score_of_minus_zero_is_zero():
+    table = validation(FRAME.assign(total=-(FRAME["total"] - 4.0))).table("score_rates")
+    assert "0" in set(table["score"])
+
+
 def test_rare_high_scores_are_pooled():
     frame = FRAME.copy()
     frame.loc[:11, "total"] = [9, 9, 9, 9, 10, 10, 10, 11, 11, 12, 13, 14]

@@ -68,7 +68,7 @@ class Scored:
 
     def named(self, score: float) -> str:
         names = self.model.score_names() if isinstance(self.model, Score) else {}
-        return names.get(score, f"{score:.10g}")
+        return names.get(score, f"{score:z.10g}")
 
     def bands(self, lowest: Sequence[float]) -> RiskLevels:
         """Bands of scores from each of `lowest`. The outer ones are open, so that none names a lone person's score."""

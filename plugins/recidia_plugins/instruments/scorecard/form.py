@@ -44,8 +44,12 @@ def form_page(card: pd.DataFrame, risks: Array, context: FormContext) -> str:
         totals=totals,
         rated=any(total.rate for total in totals),
         levels=list(_levels(totals)),
-        times=[f" within {horizon:g} {context.unit or ''}".rstrip() for horizon in context.horizons] or [""],
+        times=[_within(horizon, context.unit or "") for horizon in context.horizons] or [""],
     )
+
+
+def _within(horizon: float, unit: str) -> str:
+    return f" within {horizon:g} {unit.removesuffix('s') if horizon == 1 else unit}".rstrip()
 
 
 def _rate(figures: list[float]) -> str:
