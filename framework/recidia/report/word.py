@@ -32,6 +32,7 @@ _PAGE, _MARGIN = (Mm(210), Mm(297)), Mm(18)
 _ROOM = _PAGE[0] - 2 * _MARGIN, Mm(205)
 _INK, _SOFT, _ACCENT = "1F2226", "565B62", "005B8F"
 _ROWS_KEPT_TOGETHER = 10
+_ROWS_ON_A_PAGE = 50
 _SMALLEST_TYPE = 5.5
 _LETTER = 1.9  # in millimetres, in the widest font that is likely to stand in for Arial
 # By name: the size in points, the colour, whether it is bold, and the space before and after.
@@ -64,6 +65,10 @@ def write_word(contents: Sequence[Content], file: BinaryIO) -> None:
 
 def _writable(text: str) -> str:
     return _UNWRITABLE.sub(lambda found: chr(0x2400 + ord(found[0])) if found[0] < " " else "\ufffd", text)
+
+
+def _length(grid: Grid) -> int:
+    return sum(len(rows) for _, rows in grid.blocks)
 
 
 def _element(xml: str) -> BaseOxmlElement:
@@ -125,8 +130,10 @@ class _Writer:
             self._say(section.title, "Heading 1")
             for part, picture in (rendered(part, _picture) for part in section.parts):
                 self._introduce(part, picture)
-                if picture and part.folded and part.table:
+                if part.folded and part.table and (picture or _length(part.table) > _ROWS_ON_A_PAGE):
                     folded.append(part)
+                    if not picture:
+                        self._say("This table is long, so it is in the appendix.", "Table Text")
                 else:
                     self._numbers(part, bool(picture))
         self._glossary("Method and assumptions", content.method, "Heading 2")
@@ -182,7 +189,7 @@ class _Writer:
         for column, cell, width in zip(table.columns, header.cells, widths, strict=True):
             column.width = cell.width = Mm(width)
         header._tr.get_or_add_trPr().append(_element("<w:cantSplit {}/>"))
-        blank, left = deepcopy(header._tr), sum(len(rows) for _, rows in grid.blocks)
+        blank, left = deepcopy(header._tr), _length(grid)
         header._tr.get_or_add_trPr().append(_element("<w:tblHeader {}/>"))
         together, styles = (
             left <= _ROWS_KEPT_TOGETHER,

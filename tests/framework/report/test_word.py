@@ -50,6 +50,16 @@ def test_control_characters_and_a_failed_figure_cost_nothing_else(tmp_path):
     assert any("This figure is missing" in paragraph.text for paragraph in document.paragraphs)
 
 
+def test_a_table_of_several_pages_goes_to_the_appendix(tmp_path):
+    def own(context):
+        yield Exhibit("long", "Long", pd.DataFrame({"long": range(60)}))
+        yield Exhibit("short", "Short", pd.DataFrame({"short": range(3)}))
+
+    document = docx.Document(study(cohort(100), diagnostics=[own]).report(tmp_path / "report.docx"))
+    assert [len(table.rows) for table in document.tables[-2:]] == [4, 61]
+    assert any("in the appendix" in paragraph.text for paragraph in document.paragraphs)
+
+
 @pytest.mark.parametrize("name", ["report.pdf", "report.doc"])
 def test_another_format_is_refused(result, tmp_path, name):
     with pytest.raises(rc.RecidiaError, match=r"\.html or \.docx"):
