@@ -64,7 +64,8 @@ def prepare_reporters(evaluation: Evaluation, fits: Fits) -> list[tuple[Choice, 
             for choice in (candidate.model, candidate.encoder):
                 if choice is not None and has(choice.build(), Reports):
                     best.setdefault(f"{choice.spec.kind} {choice.label}", (choice, candidate))
-    fits.prepare(*dict.fromkeys([evaluation.selected, *(candidate for _, candidate in best.values())]))
+    explained = [evaluation.selected] if evaluation.settings.explainers else []
+    fits.prepare(*dict.fromkeys([*explained, *(candidate for _, candidate in best.values())]))
     return list(best.values())
 
 

@@ -38,7 +38,8 @@ def calibration_slope_influence(sample: Sample, risk: Array) -> Influence:
     rows = sample.weights / total * pull
     # The line bends towards a row with a large censoring weight, which hides that row's residual.
     from_censoring = 1 - sample.observed.weights / np.where(sample.known, sample.weights, np.inf)
-    hidden = np.square(rows) @ ((1 - leverage * from_censoring) ** -2 - 1)
+    rows_each = len(rows) / sample.people()  # a person's rows pull together
+    hidden = rows_each * np.square(rows) @ ((1 - np.minimum(rows_each * leverage * from_censoring, 0.99)) ** -2 - 1)
     unseen = float(sample.unseen(total)) * (rows @ pull)
     return Influence(value, rows, sample.rarer, float(hidden + unseen), scale=None)
 

@@ -166,9 +166,9 @@ def test_needs_are_matched_to_what_others_provide():
     rc.register(rc.ModelSpec(name="picky", target=LogisticRegression, summary="", needs=["bins"]))
     with pytest.raises(rc.RecidiaError, match="needs an encoder that provides 'bins'"):
         experiment(models=["picky"]).run()
-    rc.register(rc.ExplainerSpec(name="points", target=dict, summary="", needs=["points"]))
-    with pytest.raises(rc.RecidiaError, match="needs a model that provides 'points'"):
-        experiment(explainers=["points"]).run()
+    rc.register(rc.ExplainerSpec(name="marks", target=dict, summary="", needs=["marks"]))
+    with pytest.raises(rc.RecidiaError, match="needs a model that provides 'marks'"):
+        experiment(explainers=["marks"]).run()
 
 
 class Shrunk(Classifier):
