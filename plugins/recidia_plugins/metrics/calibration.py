@@ -39,7 +39,11 @@ def calibration_slope_influence(sample: Sample, risk: Array) -> Influence:
     # The line bends towards a row with a large censoring weight, which hides that row's residual.
     from_censoring = 1 - sample.observed.weights / np.where(sample.known, sample.weights, np.inf)
     rows_each = len(rows) / sample.people()  # a person's rows pull together
-    hidden = rows_each * np.square(rows) @ ((1 - np.minimum(rows_each * leverage * from_censoring, 0.99)) ** -2 - 1)
+    hidden = (
+        rows_each
+        * np.square(rows)
+        @ ((1 - np.minimum(rows_each * leverage * from_censoring, 0.99)) ** -2 - 1)
+    )
     unseen = float(sample.unseen(total)) * (rows @ pull)
     return Influence(value, rows, sample.rarer, float(hidden + unseen), scale=None)
 
