@@ -32,7 +32,7 @@ def measure(data):
         errors = (rows["risk"] - rows["true_risk"]).groupby([rows["model"], rows["marked"]]).mean()
         worst = errors.drop("baseline").abs().groupby("model").max().sort_values(ascending=False)
         detail = ", ".join(f"{model} {error:.3f}" for model, error in worst[:4].items())
-        detail += f"; {len(result.failures)} of {len(models)} failed" * bool(len(result.failures))
+        detail += "".join(f"; {model} failed: {cause}" for _, model, cause in result.failures.to_numpy())
         yield Row(f"Largest error of a group's mean risk, {kind}", worst.iloc[0], 0.03, "", True, detail)
         uncensored = np.square(rows["risk"] - rows["eventual"]).groupby(rows["model"]).mean()
         regret = uncensored[result.best[1]] - uncensored.min()
