@@ -81,7 +81,9 @@ def _judged(context: DiagnosticContext) -> pd.DataFrame:
     gaps, published = (against_reference(withheld(context, frame, by), _KEYS) for by in ("own", "described"))
     gaps = gaps.assign(quotable=published["estimate"].notna()).dropna(subset="p_value")
     sure = holm(gaps["p_value"].to_numpy(float)) < SIGNIFICANT
-    return gaps.assign(stands_out=sure & (gaps["estimate"].abs() >= gaps["metric"].map(SMALLEST_GAP)))
+    return gaps.assign(
+        stands_out=sure & (gaps["estimate"].abs() >= gaps["metric"].map(SMALLEST_GAP).astype(float))
+    )
 
 
 def _clearest(context: DiagnosticContext, marked: pd.DataFrame, opening: str) -> list[str]:
