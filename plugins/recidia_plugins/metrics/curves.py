@@ -29,7 +29,7 @@ def _losses(observed: Observed, risks: pd.DataFrame) -> Array:
     horizons, columns = np.unique(risks.columns.to_numpy(dtype=float), return_index=True)
     spans = np.diff(horizons, prepend=horizons[0]) + np.diff(horizons, append=horizons[-1])
     shares = spans / spans.sum() if len(spans) > 1 else np.ones(1)
-    values, losses = risks.to_numpy(), np.zeros(len(observed))
+    values, losses = np.asfortranarray(risks), np.zeros(len(observed))
     for (labels, weights), column, share in zip(observed.at_each(horizons), columns, shares, strict=True):
         errors = probabilities(values[:, column], "integrated_brier") - labels
         losses += weights * np.square(errors) * (share / weights.sum())
