@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import recidia as rc
-from recidia.api import Candidate, Conclusion, DiagnosticContext, Finding, Item, Measure, giveaways
+from recidia.api import Array, Candidate, Conclusion, DiagnosticContext, Finding, Item, Measure, giveaways
 
 # Honest predictions of reoffending seldom pass an AUC of 0.8. A result is doubted if even its interval lies above this.
 _TOO_GOOD = 0.92
@@ -20,9 +20,8 @@ def giveaway(context: DiagnosticContext) -> Iterator[Item]:
     X = context.data.columns(columns)
     X = X if len(context.first_rows) == len(X) else X.take(context.first_rows)
     names = list[str]()
-    for horizon in _horizons(context):
-        sample = context.sample(context.first_rows, horizon)
-        for found in giveaways(X.drop(columns=names), sample.events, sample.weights, context.min_group):
+    for labels, weights in _outcomes(context):
+        for found in giveaways(X.drop(columns=names), labels, weights, context.min_group):
             names.append(found.column)
             text = f"{found.column!r} gives the outcome away: {found.reason}. If it was {_ADVICE}"
             yield Finding("serious", "giveaway", text)
@@ -41,15 +40,13 @@ def giveaway(context: DiagnosticContext) -> Iterator[Item]:
         yield Conclusion("doubt", f"Do not rely on these figures yet: {who} to give the outcome away.")
 
 
-def _horizons(context: DiagnosticContext) -> Iterator[float | None]:
-    """A later charge is also recorded for events after the study's horizon, which blur it there."""
-    yield context.horizon
-    observed = context.observed.take(context.first_rows)
-    if context.horizon is not None and observed.event.any():
-        most_events = np.quantile(observed.times[observed.event == 1], 0.9)
-        still_followed = np.quantile(observed.times, 0.9)
-        if (late := float(min(most_events, still_followed))) > context.horizon:
-            yield late
+def _outcomes(context: DiagnosticContext) -> Iterator[tuple[Array, Array]]:
+    """At the horizon, and then at any time: a later charge is also recorded for events after the horizon."""
+    sample = context.sample(context.first_rows, context.horizon)
+    yield sample.events, sample.weights
+    observed = sample.observed
+    if context.horizon is not None and observed.event[observed.times > context.horizon].any():
+        yield observed.event, 1.0 * ((observed.status > 0) | (observed.times >= context.horizon))
 
 
 def _too_good(context: DiagnosticContext) -> tuple[Candidate, float] | None:
