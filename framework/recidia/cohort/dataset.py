@@ -33,6 +33,7 @@ from recidia.cohort.slices import Slices, time_at_risk
 from recidia.cohort.source import Log, open_source
 from recidia.cohort.weights import repeated, weighed
 from recidia.errors import RecidiaError
+from recidia.files import sha256_of
 from recidia.io.column import Column
 from recidia.io.table import Table
 from recidia.levels import distinct_levels, level_key
@@ -395,10 +396,7 @@ class Dataset:
     @cached_property
     def file_hash(self) -> str | None:
         """The SHA-256 of the file, if the data came from one."""
-        if self.path is None:
-            return None
-        with self.path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return None if self.path is None else sha256_of(self.path)
 
     @property
     def _rules(self) -> Schema:

@@ -5,7 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from recidia.api import FIGURES, Array, DiagnosticContext, Groups, RiskLevels, joined, joined_edges
+from recidia.api import (
+    FIGURES,
+    Array,
+    DiagnosticContext,
+    Groups,
+    RiskLevels,
+    group_names,
+    joined,
+    joined_edges,
+)
 
 
 def pooled_levels(context: DiagnosticContext, rows: Array, values: Array, levels: RiskLevels) -> RiskLevels:
@@ -102,6 +111,12 @@ def _widened(cells: Array, rows: Array, columns: Array, least: int) -> bool:
         return False
     columns[np.where(columns, np.inf, cells[rows].sum(axis=0)).argmin()] = True
     return True
+
+
+def headings(frame: pd.DataFrame) -> pd.Series:
+    """Each row's group, led by its candidate where the table has several."""
+    several = frame["candidate"].nunique() > 1
+    return (frame["candidate"] + ". " if several else "") + group_names(frame)
 
 
 def uncrossed(frame: pd.DataFrame) -> pd.DataFrame:

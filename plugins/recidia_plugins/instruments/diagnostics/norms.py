@@ -31,6 +31,7 @@ from recidia.api import (
 )
 from recidia_plugins.instruments.diagnostics.level_rates import (
     crossed_note,
+    headings,
     level_rates,
     pooled_levels,
     uncrossed,
@@ -174,9 +175,8 @@ def _wrong(frame: pd.DataFrame) -> Array:
 
 def _view(frame: pd.DataFrame) -> pd.DataFrame:
     frame = uncrossed(frame)
-    several = frame["candidate"].nunique() > 1
     columns = {
-        HEADING: (frame["candidate"] + ". " if several else "") + group_names(frame),
+        HEADING: headings(frame),
         "Level": frame["level"].replace(ALL, "All"),
         "People": frame["people"],
         "Expected": frame["expected"].map(_share, na_action="ignore"),

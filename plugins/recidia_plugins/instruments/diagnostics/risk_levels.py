@@ -25,7 +25,6 @@ from recidia.api import (
     dots,
     each,
     estimate_cells,
-    group_names,
     in_percent,
     legends_below,
     panels,
@@ -36,6 +35,7 @@ from recidia.api import (
 )
 from recidia_plugins.instruments.diagnostics.level_rates import (
     crossed_note,
+    headings,
     level_rates,
     pooled_levels,
     uncrossed,
@@ -184,9 +184,8 @@ def _judged(context: DiagnosticContext, who: str, rates: pd.DataFrame) -> Iterat
 
 def _view(frame: pd.DataFrame) -> pd.DataFrame:
     frame = at_last_horizon(uncrossed(frame))
-    several = frame["candidate"].nunique() > 1
     columns = {
-        HEADING: (frame["candidate"] + ". " if several else "") + group_names(frame),
+        HEADING: headings(frame),
         "Level": frame["level"],
         "From": frame["from_score"].fillna(frame["from"].map(lambda risk: f"{100 * risk:g}%")),
         "People": frame["people"],
